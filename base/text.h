@@ -1,0 +1,35 @@
+/* Text from a target or a file may hold anything. These functions make it inert, or compare it. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+/* The length of the well-formed UTF-8 character at `bytes`, or 0 if there is none. */
+size_t text_character_length(const char *bytes, size_t size);
+
+/* Appends valid UTF-8: a control character becomes a space, and an invalid byte U+FFFD. */
+void text_add_printable(struct buffer *out, const char *bytes, size_t size);
+
+/* The same, as a string that the caller frees. */
+NEVER_NULL char *text_printable(const char *string);
+
+bool text_starts_with(const char *string, const char *prefix);
+bool text_ends_with(const char *string, const char *suffix);
+
+/* What follows the last slash. */
+const char *text_basename(const char *path);
+
+/* Collects the few candidates that are nearest to a name which was not found. */
+struct near_names {
+	const char *wanted;
+	struct {
+		char *name;
+		size_t distance;
+	} best[4];
+};
+
+void near_names_offer(struct near_names *near, const char *candidate);
+
+/* Ends the search. Returns "a, b, c", which the caller frees, or NULL if nothing was near. */
+char *near_names_finish(struct near_names *near);

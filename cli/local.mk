@@ -1,0 +1,1 @@
+libprof_a_SOURCES +=

@@ -1,0 +1,74 @@
+AC_INIT([prof], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_SRCDIR([base/error.c])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_CANONICAL_HOST
+AS_CASE([$host], [x86_64-*linux*], [],
+	[AC_MSG_ERROR([prof requires Linux on x86-64, and this build is for $host])])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_SUBST([ARFLAGS], [cr])
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings fail the build])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+dnl PROF_REQUIRE(pkg-config name, Debian package)
+AC_DEFUN([PROF_REQUIRE], [
+	AC_MSG_CHECKING([for $1])
+	PKG_CHECK_EXISTS([$1], [AC_MSG_RESULT([yes]); packages="$packages $1"],
+		[AC_MSG_RESULT([no])
+		 AC_MSG_ERROR([$1 is required: install $2, or run scripts/install-packages])])])
+
+dnl PROF_OPTIONAL(option, pkg-config name, Debian package, macro, purpose)
+AC_DEFUN([PROF_OPTIONAL], [
+	AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out $5])])
+	AS_IF([test "$with_$1" != no], [
+		AC_MSG_CHECKING([for $2])
+		PKG_CHECK_EXISTS([$2],
+			[AC_MSG_RESULT([yes]); packages="$packages $2"
+			 AC_DEFINE([$4], [1], [Build with $5.])],
+			[AC_MSG_RESULT([no])
+			 AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$2 is missing: install $3])])])])])
+
+PROF_REQUIRE([libunwind-ptrace], [libunwind-dev])
+PROF_REQUIRE([libunwind-generic], [libunwind-dev])
+PROF_REQUIRE([libdw], [libdw-dev])
+PROF_REQUIRE([libelf], [libelf-dev])
+PROF_REQUIRE([capstone], [libcapstone-dev])
+PROF_REQUIRE([zlib], [zlib1g-dev])
+PROF_OPTIONAL([lzma], [liblzma], [liblzma-dev], [HAVE_LZMA], [MiniDebugInfo])
+PROF_OPTIONAL([debuginfod], [libdebuginfod], [libdebuginfod-dev], [HAVE_DEBUGINFOD],
+	[fetching debug files])
+PROF_OPTIONAL([curl], [libcurl], [libcurl4-openssl-dev], [HAVE_CURL], [--push])
+PROF_OPTIONAL([ncurses], [ncursesw], [libncurses-dev], [HAVE_NCURSES], [the screen of prof top])
+
+dnl Libraries' headers are system headers, so that prof's warnings do not apply to them.
+DEPS_CFLAGS=`$PKG_CONFIG --cflags-only-I $packages | sed 's/\(^\| \)-I/ -isystem /g'`
+DEPS_LIBS=`$PKG_CONFIG --libs $packages`
+
+AC_ARG_WITH([libiberty],
+	[AS_HELP_STRING([--without-libiberty], [leave out demangling, a static LGPL library])])
+AS_IF([test "$with_libiberty" != no], [
+	AC_CHECK_HEADER([libiberty/demangle.h],
+		[AC_CHECK_LIB([iberty], [cplus_demangle], [have_libiberty=yes])], [],
+		[#define HAVE_DECL_BASENAME 1])
+	AS_IF([test "$have_libiberty" = yes],
+		[DEPS_LIBS="$DEPS_LIBS -liberty"
+		 AC_DEFINE([HAVE_LIBIBERTY], [1], [Build with demangling.])],
+		[test "$with_libiberty" = yes],
+		[AC_MSG_ERROR([libiberty is missing: install libiberty-dev])])])
+AC_SUBST([DEPS_CFLAGS])
+AC_SUBST([DEPS_LIBS])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

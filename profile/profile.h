@@ -1,0 +1,83 @@
+/*
+ * A profile: events that refer to interned threads, stacks and locations, and the names of those
+ * locations. It holds frames as they were unwound, knows no live process, and is shaped only when
+ * it is rendered (profile/view.h). It copies every string that it is given.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/event.h"
+#include "base/frame.h"
+#include "base/notes.h"
+
+typedef uint32_t location_id;
+typedef uint32_t stack_id;
+typedef uint32_t thread_id;
+
+struct run_facts {
+	const char *command; /* what was profiled, for people; never NULL */
+	const char *title;   /* or NULL */
+	enum event_kind event;
+	enum engine_kind engine;
+	uint64_t period_ns;	 /* 0 for socket calls, and where it is not known */
+	uint64_t start_unix_ns;	 /* of the run */
+	uint64_t from_ns, to_ns; /* the part of the run that this profile covers */
+	uint32_t runs;		 /* how many runs of the command were merged */
+	uint64_t samples_lost;
+	uint64_t user_ns, system_ns; /* the targets' real CPU time */
+};
+
+struct profile_thread {
+	pid_t pid, tid;
+	const char *process_name, *name;
+};
+
+struct profile_module {
+	const char *path;
+	const char *build_id; /* in hex, or "" */
+};
+
+struct event {
+	uint64_t time_ns; /* since the start of the run */
+	thread_id thread;
+	stack_id stack;
+	double weight;	  /* in periods; whole, except from other tools' folded files */
+	const char *wait; /* for wall time: "futex", "disk", "runqueue"; or NULL */
+	const struct socket_call *socket;    /* or NULL */
+	const struct trace_context *context; /* or NULL */
+};
+
+enum stack_extent { STACK_WHOLE, STACK_TRUNCATED };
+
+struct profile;
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+
+void profile_set_facts(struct profile *profile, const struct run_facts *facts);
+const struct run_facts *profile_facts(const struct profile *profile);
+void profile_add_notes(struct profile *profile, const struct notes *notes);
+const struct notes *profile_notes(const struct profile *profile);
+
+/* A new location is nameless, and shows as "[unknown]" until it is named. */
+location_id profile_intern_location(struct profile *profile, const struct location *location,
+				    bool *is_new);
+
+/* Replaces any earlier names. They are innermost first. `module` may be NULL. */
+void profile_name_location(struct profile *profile, location_id location,
+			   const struct profile_module *module, const struct frame_name *names,
+			   size_t count);
+
+/* `locations` are innermost first. Allocates nothing for a stack that was seen before. */
+stack_id profile_intern_stack(struct profile *profile, const location_id *locations, size_t count,
+			      enum stack_extent extent);
+
+thread_id profile_intern_thread(struct profile *profile, const struct profile_thread *thread);
+
+void profile_add_event(struct profile *profile, const struct event *event);
+size_t profile_event_count(const struct profile *profile);
+
+/* Adds everything in `from`. Fails if the two do not measure the same kind of event. */
+struct error *profile_merge(struct profile *into, const struct profile *from);

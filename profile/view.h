@@ -1,0 +1,80 @@
+/*
+ * A profile as it is shown. Shaping happens here and nowhere else (select, skip, hide, then focus
+ * and ignore), so no two outputs can disagree. All names in a view are printable UTF-8 that follows
+ * the rules of folded stacks. A view refers to its profile, which must not change while it lives.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+enum value_kind { VALUE_DEFAULT, VALUE_COUNT, VALUE_TIME, VALUE_BYTES };
+
+/* The zero value shows everything, plainly. Patterns are POSIX extended regular expressions. */
+struct shape {
+	uint32_t skip_frames;
+	struct string_list hide, focus, ignore;
+	struct string_list thread_patterns; /* keep only threads whose name matches one */
+	bool threads, pids, lines, mark;
+	bool show_interpreter;
+	uint64_t from_ns, to_ns;  /* to_ns 0: until the end */
+	const char *span, *trace; /* ids in hex, or NULL */
+	enum value_kind value;
+};
+
+/* Finds a bad pattern or id before there is a profile. */
+MUST_CHECK struct error *shape_check(const struct shape *shape);
+
+enum view_frame_kind {
+	VIEW_PROCESS,
+	VIEW_THREAD,
+	VIEW_MARKER, /* [truncated], [skipped] */
+	VIEW_CODE,
+	VIEW_WAIT, /* the last frame of a wait or a socket call */
+};
+
+/* Frames are distinct by `name`; the other fields describe the first one met. */
+struct view_frame {
+	const char *name;     /* with whatever --lines and --mark add */
+	const char *function; /* without that */
+	const char *file;     /* or NULL */
+	const char *module;   /* its path, or NULL */
+	uint32_t line;
+	enum view_frame_kind kind;
+	enum code_kind code;
+	bool inlined, unnamed;
+};
+
+/* Stacks are distinct, and sorted as the lines of a folded file are. */
+struct view_stack {
+	const uint32_t *frames; /* from the process frame to the leaf */
+	uint32_t count;
+	double weight;
+};
+
+struct view_event {
+	uint32_t source; /* for view_event_details() */
+	uint32_t stack;
+	thread_id thread;
+	uint64_t time_ns;
+	double weight;
+};
+
+struct view {
+	const struct profile *profile;
+	const struct run_facts *facts;
+	enum value_kind value; /* never VALUE_DEFAULT; time is in microseconds */
+	bool has_times;	       /* false for folded input */
+	VECTOR(struct view_frame) frames;
+	VECTOR(struct view_stack) stacks;
+	VECTOR(struct view_event) events;      /* in order of time */
+	VECTOR(struct profile_thread) threads; /* by thread_id */
+	double total;
+	double whole_share, named_share; /* of stacks and of frames, by weight, from 0 to 1 */
+};
+
+MUST_CHECK struct error *view_new(const struct profile *profile, const struct shape *shape,
+				  struct view **view);
+void view_free(struct view *view);
+
+/* Its pointers last as long as the profile. */
+struct event view_event_details(const struct view *view, const struct view_event *event);

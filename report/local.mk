@@ -1,0 +1,3 @@
+libprof_a_SOURCES += \
+	report/format.h \
+	report/summary.h

@@ -1,0 +1,10 @@
+/* The part of a run's closing summary that comes from the profile. */
+#pragma once
+
+#include "report/format.h"
+
+/*
+ * A few indented lines each: the hottest functions and threads, and for socket calls the totals
+ * and latencies by operation and peer.
+ */
+void summary_write_tables(FILE *out, const struct view *view);

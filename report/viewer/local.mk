@@ -1,0 +1,2 @@
+libprof_a_SOURCES += \
+	report/flame.h

@@ -1,0 +1,3 @@
+libprof_a_SOURCES += \
+	symbols/jit/jit.h \
+	cli/runtime_switches.h

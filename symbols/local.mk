@@ -1,0 +1,3 @@
+libprof_a_SOURCES += \
+	symbols/module.h \
+	symbols/space.h

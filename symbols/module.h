@@ -1,0 +1,57 @@
+/*
+ * One ELF file, with whatever debug information belongs to it, shared by all processes that map
+ * it. Addresses are the file's own (p_vaddr). Everything is indexed on first use, and damage costs
+ * only what is damaged. Returned pointers last as long as the module, unless noted.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/error.h"
+#include "base/frame.h"
+#include "base/notes.h"
+#include "base/reader.h"
+
+struct module;
+
+/* A module outside any process. The caller holds its one reference. */
+MUST_CHECK struct error *module_open_path(const char *path, struct notes *notes,
+					  struct module **module);
+
+struct module *module_retain(struct module *module);
+void module_release(struct module *module);
+
+/* From 1, and never reused. */
+uint32_t module_id(const struct module *module);
+const char *module_path(const struct module *module);
+
+/* In hex; "" if it has none. */
+const char *module_build_id(const struct module *module);
+
+/* For a module read from a process's memory, it has program headers but no sections. */
+Elf *module_elf(const struct module *module);
+
+/* The file's bytes from `address` to the end of their segment; empty if there are none. */
+struct reader module_bytes(const struct module *module, uint64_t address);
+
+/* A section of the file itself, such as ".eh_frame" or ".plt". */
+bool module_find_section(const struct module *module, const char *name, uint64_t *address,
+			 uint64_t *size);
+
+/* Either may be NULL. `.debug_frame` may come from the separate debug file. */
+Dwarf_CFI *module_eh_frame(struct module *module);
+Dwarf_CFI *module_debug_frame(struct module *module);
+
+struct symbol {
+	const char *name; /* as the table has it: mangled, and perhaps with ".cold" */
+	uint64_t address, size;
+};
+
+/* The function around `address`, from the symbol tables alone: cheap enough for a walk. */
+bool module_function_at(struct module *module, uint64_t address, struct symbol *function);
+
+/* A defined symbol of any type by its exact name; for TLS, `address` is its offset. */
+bool module_find_symbol(struct module *module, const char *name, struct symbol *symbol);
+
+/* Always gives at least one name. The strings last until the next call for this module. */
+void module_name_address(struct module *module, uint64_t address, struct frame_names *names);

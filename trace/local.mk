@@ -1,0 +1,3 @@
+libprof_a_SOURCES += \
+	trace/record.h \
+	trace/tracer.h

@@ -1,0 +1,69 @@
+/*
+ * The front's handle on the worker, the process that alone touches the targets. The worker lives
+ * in a session of its own, so whatever ends the front only asks it to put things back and leave.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+#include "trace/record.h"
+
+struct pid_list VECTOR_OF(pid_t);
+
+/* A command to start. It gets the descriptors, signal state and limits of tracer_start's caller. */
+struct launch {
+	char *const *arguments;
+	char *const *environment;
+	const char *user; /* runs as this user, if not NULL */
+	bool stdout_to_stderr;
+	/*
+	 * A bit (1 << (signal - 1)) for each signal that was ignored, and each that was blocked,
+	 * when prof started. The command gets these, whatever the front has done since.
+	 */
+	uint64_t ignored_signals, blocked_signals;
+};
+
+struct tracer_options {
+	enum engine_kind engine;
+	enum event_kind event;
+	uint32_t frequency_hz; /* 0: snapshots only on tracer_request_round() */
+	uint64_t duration_ns;  /* 0: no limit */
+	uint32_t stack_limit_bytes;
+	uint64_t min_duration_ns; /* of a socket call that is reported */
+	bool follow_children;
+	const struct launch *launch; /* either this, */
+	struct pid_list pids;	     /* or these processes */
+	struct pid_list tids;	     /* if any: only these threads */
+};
+
+struct tracer;
+
+/*
+ * Returns once the targets are checked, or the command has been exec'd. If that exec fails, the
+ * error has its errno and `*exec_failed` is set. Forks, so call it while there is only one thread.
+ */
+MUST_CHECK struct error *tracer_start(const struct tracer_options *options, struct tracer **tracer,
+				      bool *exec_failed);
+
+/* Becomes readable when tracer_next() is worth calling again after it gave no record. */
+int tracer_fd(const struct tracer *tracer);
+
+/* Never blocks: `*record` is NULL when none is waiting. Fails if the worker is gone too early. */
+MUST_CHECK struct error *tracer_next(struct tracer *tracer, const struct trace_record **record);
+
+/* A sleeper is copied anew, not reported as unchanged, once its plan has changed. */
+void tracer_change_plan(struct tracer *tracer, const struct plan_change *change);
+
+/* Asks for one full snapshot of every thread, asleep or not, and then TRACE_ROUND_END. */
+void tracer_request_round(struct tracer *tracer);
+
+/* Asks for the end of sampling; the stream goes on to TRACE_SAMPLING_END. */
+void tracer_stop(struct tracer *tracer);
+
+/*
+ * Passes on to the command a signal that the front received, unless it was sent to their whole
+ * process group, as the terminal's are, so that the command has it already.
+ */
+void tracer_forward_signal(struct tracer *tracer, int signal_number);
+
+void tracer_free(struct tracer *tracer);

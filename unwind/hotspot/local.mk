@@ -1,0 +1,2 @@
+libprof_a_SOURCES += \
+	unwind/runtime_steppers.c

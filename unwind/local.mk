@@ -1,0 +1,3 @@
+libprof_a_SOURCES += \
+	unwind/unwinder.h \
+	unwind/walk.h

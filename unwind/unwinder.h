@@ -1,0 +1,51 @@
+/*
+ * Turns a snapshot into a stack of locations. A stepper is chosen for each frame, so one stack
+ * passes through native, JIT and interpreted code. A stack is whole only if a stepper knew its
+ * last frame for a root; every other ending is a cut.
+ */
+#pragma once
+
+#include "symbols/jit/jit.h"
+
+enum unwind_method { UNWIND_AUTO, UNWIND_LIBUNWIND, UNWIND_FRAME_POINTER };
+
+enum walk_end { WALK_REACHED_ROOT, WALK_NO_RULE, WALK_OUT_OF_STACK, WALK_TOO_DEEP };
+
+struct raw_frame {
+	struct location location;
+	struct module *module;	/* for LOCATION_MODULE */
+	struct frame_name name; /* for LOCATION_NAMED; its strings last until the next walk */
+};
+
+struct raw_stack {
+	VECTOR(struct raw_frame) frames; /* innermost first; reused from walk to walk */
+	enum walk_end end;
+	const char *thread_name; /* the runtime's name for the thread, or NULL */
+};
+
+struct unwinder_options {
+	enum unwind_method method;
+	uint32_t max_depth;
+	uint32_t stack_limit_bytes;
+	struct notes *notes;
+	/* Called only for a real change. */
+	void (*change_plan)(void *context, const struct plan_change *change);
+	void *context;
+};
+
+/* What all images share: the options, and the rules of each module. */
+struct unwinder;
+
+struct unwinder *unwinder_new(const struct unwinder_options *options);
+void unwinder_free(struct unwinder *unwinder);
+
+/* What is known of one image. The space and the JIT names must outlive it. */
+struct unwind_target;
+
+struct unwind_target *unwind_target_new(struct unwinder *unwinder, struct space *space,
+					struct jit *jit);
+void unwind_target_end_thread(struct unwind_target *target, pid_t tid);
+void unwind_target_free(struct unwind_target *target);
+
+void unwind_snapshot(struct unwind_target *target, const struct snapshot *snapshot,
+		     struct raw_stack *stack);
