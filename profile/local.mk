@@ -1,5 +1,30 @@
 libprof_a_SOURCES += \
+	profile/filter.c \
+	profile/filter.h \
+	profile/folded_reader.c \
+	profile/frame_table.c \
+	profile/frame_table.h \
+	profile/input.c \
+	profile/input.h \
+	profile/lines.c \
+	profile/lines.h \
+	profile/load.c \
 	profile/load.h \
+	profile/merge.c \
+	profile/patterns.c \
+	profile/patterns.h \
+	profile/profile.c \
 	profile/profile.h \
+	profile/readers.h \
+	profile/recorder.c \
 	profile/recording.h \
+	profile/recording_format.h \
+	profile/recording_reader.c \
+	profile/shaper.c \
+	profile/shaper.h \
+	profile/stack_order.c \
+	profile/stack_order.h \
+	profile/units.c \
+	profile/units.h \
+	profile/view.c \
 	profile/view.h

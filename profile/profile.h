@@ -21,12 +21,13 @@ struct run_facts {
 	const char *title;   /* or NULL */
 	enum event_kind event;
 	enum engine_kind engine;
-	uint64_t period_ns;	 /* 0 for socket calls, and where it is not known */
-	uint64_t start_unix_ns;	 /* of the run */
-	uint64_t from_ns, to_ns; /* the part of the run that this profile covers */
-	uint32_t runs;		 /* how many runs of the command were merged */
-	uint64_t samples_lost;
-	uint64_t user_ns, system_ns; /* the targets' real CPU time */
+	uint64_t period_ns;	     /* 0 for socket calls, and where it is not known */
+	uint64_t start_unix_ns;	     /* of the run */
+	uint64_t from_ns, to_ns;     /* the part of the run that this profile covers */
+	uint32_t runs;		     /* how many runs of the command were merged */
+	uint64_t samples_lost;	     /* in that part */
+	uint64_t user_ns, system_ns; /* the targets' real CPU time in that part */
+	bool from_folded;	     /* so events have no times, and threads no ids or names */
 };
 
 struct profile_thread {
@@ -50,6 +51,23 @@ struct event {
 };
 
 enum stack_extent { STACK_WHOLE, STACK_TRUNCATED };
+
+/* A deeper stack loses its outer frames, and is marked as truncated. */
+enum { PROFILE_MAX_FRAMES = 100000 };
+
+struct profile_location {
+	enum location_kind kind;
+	uint32_t name_count; /* at least 1 */
+	uint64_t address;
+	const struct frame_name *names; /* innermost first */
+	struct profile_module module;	/* both NULL if there is none */
+};
+
+struct profile_stack {
+	const location_id *locations; /* innermost first */
+	size_t count;
+	enum stack_extent extent;
+};
 
 struct profile;
 
@@ -79,5 +97,27 @@ thread_id profile_intern_thread(struct profile *profile, const struct profile_th
 void profile_add_event(struct profile *profile, const struct event *event);
 size_t profile_event_count(const struct profile *profile);
 
-/* Adds everything in `from`. Fails if the two do not measure the same kind of event. */
+/*
+ * Reading. Ids count from 0. Equal strings of one profile are one pointer, which lasts as long as
+ * the profile; an event's `socket` lasts until the next event is added.
+ */
+size_t profile_location_count(const struct profile *profile);
+struct profile_location profile_get_location(const struct profile *profile, location_id location);
+size_t profile_stack_count(const struct profile *profile);
+struct profile_stack profile_get_stack(const struct profile *profile, stack_id stack);
+size_t profile_thread_count(const struct profile *profile);
+struct profile_thread profile_get_thread(const struct profile *profile, thread_id thread);
+struct event profile_get_event(const struct profile *profile, size_t index);
+
+/* The log of changes of name: the location that each one concerned. */
+size_t profile_naming_count(const struct profile *profile);
+location_id profile_get_naming(const struct profile *profile, size_t index);
+
+/* Roughly the memory that the profile takes. */
+size_t profile_size_bytes(const struct profile *profile);
+
+/*
+ * Adds everything in `from`, with its weights converted to the rate of `into`. Profiles with the
+ * same start are parts of one run. Fails if the two do not measure the same kind of event.
+ */
 struct error *profile_merge(struct profile *into, const struct profile *from);

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <stdio.h>
+
 #include "profile/profile.h"
 
 struct recorder;
@@ -22,3 +24,6 @@ void recorder_end_segment(struct recorder *recorder);
 MUST_CHECK struct error *recorder_finish(struct recorder *recorder);
 
 void recorder_free(struct recorder *recorder);
+
+/* A complete recording of one profile. Write errors are left in `out`. */
+void recording_write(FILE *out, const struct profile *profile);

@@ -32,7 +32,11 @@ enum view_frame_kind {
 	VIEW_WAIT, /* the last frame of a wait or a socket call */
 };
 
-/* Frames are distinct by `name`; the other fields describe the first one met. */
+/*
+ * Frames are distinct by `name`, but a process, a thread and a function may share one. The other
+ * fields describe the first frame met, except that a frame is `inlined` only if it always was, and
+ * CODE_JIT if it ever was.
+ */
 struct view_frame {
 	const char *name;     /* with whatever --lines and --mark add */
 	const char *function; /* without that */
@@ -44,7 +48,7 @@ struct view_frame {
 	bool inlined, unnamed;
 };
 
-/* Stacks are distinct, and sorted as the lines of a folded file are. */
+/* Stacks are distinct, and sorted as the lines of a folded file are. A weight may be 0. */
 struct view_stack {
 	const uint32_t *frames; /* from the process frame to the leaf */
 	uint32_t count;
@@ -78,3 +82,11 @@ void view_free(struct view *view);
 
 /* Its pointers last as long as the profile. */
 struct event view_event_details(const struct view *view, const struct view_event *event);
+
+/* The weight of the view's events that are at a location (self), and that pass through it. */
+struct location_cost {
+	double self, total;
+};
+
+/* An array by location_id, which the caller frees. Skipping and hiding play no part in it. */
+NEVER_NULL struct location_cost *view_location_costs(const struct view *view);

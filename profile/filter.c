@@ -1,0 +1,67 @@
+#include "profile/filter.h"
+
+static struct error *parse_id(const char *option, const char *text, uint8_t *id, size_t size)
+{
+	if (!text)
+		return NULL;
+	if (strlen(text) != 2 * size || strspn(text, "0123456789abcdefABCDEF") != 2 * size)
+		return error_new("%s '%s' is not an id: it needs %zu hexadecimal digits", option,
+				 text, 2 * size);
+	for (size_t i = 0; i < size; i++)
+		id[i] = (uint8_t)strtoul((char[]){text[2 * i], text[2 * i + 1], '\0'}, NULL, 16);
+	return NULL;
+}
+
+struct error *filter_init(struct filter *filter, const struct shape *shape)
+{
+	*filter = (struct filter){.shape = shape};
+	if (shape->to_ns && shape->to_ns <= shape->from_ns)
+		return error_new("--from and --to select nothing: --to has to be the later one");
+	TRY(patterns_add_all(&filter->hide, "--hide", &shape->hide));
+	TRY(patterns_add_all(&filter->focus, "--focus", &shape->focus));
+	TRY(patterns_add_all(&filter->ignore, "--ignore", &shape->ignore));
+	TRY(patterns_add_all(&filter->threads, "--thread", &shape->thread_patterns));
+	struct trace_context *wanted = &filter->wanted;
+	TRY(parse_id("--span", shape->span, wanted->span_id, sizeof wanted->span_id));
+	return parse_id("--trace", shape->trace, wanted->trace_id, sizeof wanted->trace_id);
+}
+
+void filter_free(struct filter *filter)
+{
+	patterns_free(&filter->hide);
+	patterns_free(&filter->focus);
+	patterns_free(&filter->ignore);
+	patterns_free(&filter->threads);
+}
+
+struct error *shape_check(const struct shape *shape)
+{
+	CLEANUP(filter_free) struct filter filter = {0};
+	return filter_init(&filter, shape);
+}
+
+bool filter_selects_event(const struct filter *filter, const struct event *event)
+{
+	const struct shape *shape = filter->shape;
+	if (event->time_ns < shape->from_ns || (shape->to_ns && event->time_ns >= shape->to_ns))
+		return false;
+	const struct trace_context *context = event->context;
+	const struct trace_context *wanted = &filter->wanted;
+	if (!context)
+		return !shape->span && !shape->trace;
+	if (shape->span && memcmp(context->span_id, wanted->span_id, sizeof wanted->span_id))
+		return false;
+	return !shape->trace ||
+	       !memcmp(context->trace_id, wanted->trace_id, sizeof wanted->trace_id);
+}
+
+bool filter_selects_thread(const struct filter *filter, const char *name)
+{
+	return !filter->threads.count || patterns_match(&filter->threads, name);
+}
+
+bool filter_matches_frame(const struct patterns *patterns, const struct view_frame *frame)
+{
+	return patterns_match(patterns, frame->function) ||
+	       (frame->name != frame->function && patterns_match(patterns, frame->name));
+}

@@ -1,0 +1,150 @@
+#include "profile/frame_table.h"
+
+#include "base/text.h"
+
+static bool is_digit(char character)
+{
+	return character >= '0' && character <= '9';
+}
+
+/* Readers would take the 12 of "worker 12" for a second count. */
+static void join_last_number(char *name, size_t length)
+{
+	size_t start = length;
+	while (start && (is_digit(name[start - 1]) || name[start - 1] == '.'))
+		start--;
+	if (start && start < length && is_digit(name[start]) && name[start - 1] == ' ')
+		name[start - 1] = '_';
+}
+
+const char *frame_table_spell(struct frame_table *table, const char *raw)
+{
+	struct buffer *text = &table->text;
+	text->count = 0;
+	text_add_printable(text, raw, strlen(raw));
+	while (text->count && text->items[text->count - 1] == ' ')
+		text->count--;
+	char *name = buffer_string(text);
+	name += strspn(name, " ");
+	for (char *separator = name; (separator = strchr(separator, ';'));)
+		*separator = ':';
+	join_last_number(name, strlen(name));
+	return interner_string(table->strings, *name ? name : "[unknown]");
+}
+
+static const char *printable_path(struct frame_table *table, const char *path)
+{
+	if (!path || !*path)
+		return NULL;
+	AUTO_FREE char *printable = text_printable(path);
+	return interner_string(table->strings, printable);
+}
+
+static uint32_t add_frame(struct frame_table *table, struct view_frame frame)
+{
+	/* An interned name is aligned, which leaves its low bits for the place. */
+	const uint64_t place = frame.kind == VIEW_PROCESS ? 1 : frame.kind == VIEW_THREAD ? 2 : 0;
+	struct map_entry *entry = map_insert(&table->numbers, (uintptr_t)frame.name | place);
+	if (!entry->number) {
+		frame.file = printable_path(table, frame.file);
+		frame.module = printable_path(table, frame.module);
+		vector_push(&table->view->frames, frame);
+		entry->number = table->view->frames.count;
+	}
+	struct view_frame *kept = &table->view->frames.items[entry->number - 1];
+	kept->inlined &= frame.inlined;
+	if (frame.code == CODE_JIT)
+		kept->code = CODE_JIT;
+	return (uint32_t)entry->number - 1;
+}
+
+static uint32_t add_plain_frame(struct frame_table *table, const char *raw,
+				enum view_frame_kind kind)
+{
+	const char *name = frame_table_spell(table, raw);
+	return add_frame(table, (struct view_frame){.name = name, .function = name, .kind = kind});
+}
+
+static const char *mark_of(const struct frame_name *name)
+{
+	if (name->inlined)
+		return "_[i]";
+	return name->kind == CODE_NATIVE ? "" : name->kind == CODE_KERNEL ? "_[k]" : "_[j]";
+}
+
+static void add_source_line(struct buffer *text, const struct frame_name *name)
+{
+	/* A script's function is "outer app.js", and the path takes the place of that file name. */
+	AUTO_FREE char *suffix = alloc_printf(" %s", text_basename(name->file));
+	if (text_ends_with(buffer_string(text), suffix))
+		text->count -= strlen(suffix);
+	buffer_printf(text, " %s", name->file);
+	if (name->line)
+		buffer_printf(text, ":%u", name->line);
+}
+
+static const char *decorated(struct frame_table *table, const char *function,
+			     const struct frame_name *name)
+{
+	const bool with_line = table->shape->lines && name->file && *name->file;
+	if (!with_line && !table->shape->mark)
+		return function;
+	AUTO_BUFFER struct buffer text = {0};
+	buffer_add_string(&text, function);
+	if (with_line)
+		add_source_line(&text, name);
+	if (table->shape->mark)
+		buffer_add_string(&text, mark_of(name));
+	return frame_table_spell(table, buffer_string(&text));
+}
+
+uint32_t frame_table_code(struct frame_table *table, const struct frame_name *name,
+			  const char *module)
+{
+	const char *function = frame_table_spell(table, name->function);
+	/* Folded input brings its markers as frames. */
+	if (!strcmp(function, TRUNCATED_FRAME) || !strcmp(function, SKIPPED_FRAME))
+		return frame_table_marker(table, function);
+	return add_frame(table, (struct view_frame){.name = decorated(table, function, name),
+						    .function = function,
+						    .file = name->file,
+						    .module = module,
+						    .line = name->line,
+						    .kind = VIEW_CODE,
+						    .code = name->kind,
+						    .inlined = name->inlined,
+						    .unnamed = name->role == ROLE_UNNAMED});
+}
+
+uint32_t frame_table_process(struct frame_table *table, const struct profile_thread *thread)
+{
+	struct view_frame frame = {.kind = VIEW_PROCESS};
+	frame.name = frame.function = frame_table_spell(table, thread->process_name);
+	if (table->shape->pids && thread->pid) {
+		AUTO_FREE char *with_pid = alloc_printf("%s-%d", frame.function, thread->pid);
+		frame.name = frame_table_spell(table, with_pid);
+	}
+	return add_frame(table, frame);
+}
+
+uint32_t frame_table_thread(struct frame_table *table, const struct profile_thread *thread)
+{
+	return add_plain_frame(table, thread->name, VIEW_THREAD);
+}
+
+uint32_t frame_table_marker(struct frame_table *table, const char *marker)
+{
+	return add_plain_frame(table, marker, VIEW_MARKER);
+}
+
+uint32_t frame_table_wait(struct frame_table *table, const char *wait)
+{
+	AUTO_FREE char *bracketed = alloc_printf("[%s]", wait);
+	return add_plain_frame(table, bracketed, VIEW_WAIT);
+}
+
+void frame_table_free(struct frame_table *table)
+{
+	map_free(&table->numbers);
+	buffer_free(&table->text);
+}

@@ -1,0 +1,29 @@
+/* Makes a view's frames from raw names: spells them by the rules of folded stacks, once each. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/view.h"
+
+#define TRUNCATED_FRAME "[truncated]"
+#define SKIPPED_FRAME "[skipped]"
+
+struct frame_table {
+	struct view *view;
+	const struct shape *shape;
+	struct interner *strings; /* which outlive the table */
+	struct map numbers;	  /* by name and place in the stack */
+	struct buffer text;
+};
+
+/* Each returns an index into the view's frames. */
+uint32_t frame_table_code(struct frame_table *table, const struct frame_name *name,
+			  const char *module);
+uint32_t frame_table_process(struct frame_table *table, const struct profile_thread *thread);
+uint32_t frame_table_thread(struct frame_table *table, const struct profile_thread *thread);
+uint32_t frame_table_marker(struct frame_table *table, const char *marker);
+uint32_t frame_table_wait(struct frame_table *table, const char *wait);
+
+/* `raw` as a frame would spell it. */
+const char *frame_table_spell(struct frame_table *table, const char *raw);
+
+void frame_table_free(struct frame_table *table);

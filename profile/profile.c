@@ -1,0 +1,284 @@
+#include "profile/profile.h"
+
+#include <sys/param.h>
+
+#include "base/interner.h"
+
+/* What many events have in common. It is interned, so it has no padding. */
+struct labels {
+	uint64_t thread;
+	const char *wait;
+	struct trace_context context;
+};
+
+struct stored_event {
+	uint64_t time_ns;
+	double weight;
+	stack_id stack;
+	uint32_t labels;
+};
+
+struct profile {
+	struct run_facts facts;
+	struct notes notes;
+	struct interner strings;
+	struct interner location_keys; /* struct location */
+	VECTOR(struct profile_location) locations;
+	struct interner name_lists; /* arrays of struct frame_name */
+	VECTOR(location_id) namings;
+	struct interner stacks; /* the extent, then the locations */
+	VECTOR(uint32_t) stack_key;
+	struct interner threads;
+	struct interner labels;
+	VECTOR(struct stored_event) events;
+	VECTOR(struct socket_call) calls; /* by event, up to the last one that is a call */
+	size_t interned_bytes;
+};
+
+/* What an interner spends on a value beside its bytes. */
+enum { INTERNING_OVERHEAD_BYTES = 64 };
+
+static const struct frame_name nameless = {.function = "[unknown]", .role = ROLE_UNNAMED};
+
+struct profile *profile_new(void)
+{
+	struct profile *profile = alloc_zeroed(1, sizeof *profile);
+	profile->facts.command = "";
+	return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	notes_free(&profile->notes);
+	interner_free(&profile->strings);
+	interner_free(&profile->location_keys);
+	vector_free(&profile->locations);
+	interner_free(&profile->name_lists);
+	vector_free(&profile->namings);
+	interner_free(&profile->stacks);
+	vector_free(&profile->stack_key);
+	interner_free(&profile->threads);
+	interner_free(&profile->labels);
+	vector_free(&profile->events);
+	vector_free(&profile->calls);
+	free(profile);
+}
+
+static uint32_t intern(struct profile *profile, struct interner *table, const void *bytes,
+		       size_t size)
+{
+	const size_t count = table->values.count;
+	const uint32_t number = interner_add(table, bytes, size);
+	if (number == count)
+		profile->interned_bytes += size + INTERNING_OVERHEAD_BYTES;
+	return number;
+}
+
+static const char *keep_string(struct profile *profile, const char *string)
+{
+	if (!string)
+		return NULL;
+	struct interner *strings = &profile->strings;
+	return interner_get(strings, intern(profile, strings, string, strlen(string)));
+}
+
+static const char *keep_string_or_empty(struct profile *profile, const char *string)
+{
+	return keep_string(profile, string ? string : "");
+}
+
+void profile_set_facts(struct profile *profile, const struct run_facts *facts)
+{
+	struct run_facts kept = *facts;
+	kept.command = keep_string_or_empty(profile, facts->command);
+	kept.title = keep_string(profile, facts->title);
+	profile->facts = kept;
+}
+
+const struct run_facts *profile_facts(const struct profile *profile)
+{
+	return &profile->facts;
+}
+
+void profile_add_notes(struct profile *profile, const struct notes *notes)
+{
+	notes_add_all(&profile->notes, notes);
+}
+
+const struct notes *profile_notes(const struct profile *profile)
+{
+	return &profile->notes;
+}
+
+location_id profile_intern_location(struct profile *profile, const struct location *location,
+				    bool *is_new)
+{
+	const location_id id = intern(profile, &profile->location_keys, location, sizeof *location);
+	*is_new = id == profile->locations.count;
+	if (*is_new)
+		vector_push(&profile->locations, {.kind = location->kind,
+						  .address = location->address,
+						  .names = &nameless,
+						  .name_count = 1});
+	return id;
+}
+
+static const struct frame_name *keep_names(struct profile *profile, const struct frame_name *names,
+					   size_t count)
+{
+	/* The fields are set one by one, which leaves the padding zero for interning. */
+	struct frame_name kept[MAX_INLINED_FRAMES];
+	memset(kept, 0, count * sizeof *kept);
+	for (size_t i = 0; i < count; i++) {
+		kept[i].function = keep_string_or_empty(profile, names[i].function);
+		kept[i].file = keep_string(profile, names[i].file);
+		kept[i].line = names[i].line;
+		kept[i].kind = names[i].kind;
+		kept[i].role = names[i].role;
+		kept[i].inlined = names[i].inlined;
+	}
+	struct interner *lists = &profile->name_lists;
+	return interner_get(lists, intern(profile, lists, kept, count * sizeof *kept));
+}
+
+void profile_name_location(struct profile *profile, location_id location,
+			   const struct profile_module *module, const struct frame_name *names,
+			   size_t count)
+{
+	struct profile_location *stored = &profile->locations.items[location];
+	const struct profile_location before = *stored;
+	count = MIN(count, (size_t)MAX_INLINED_FRAMES);
+	stored->names = count ? keep_names(profile, names, count) : &nameless;
+	stored->name_count = count ? (uint32_t)count : 1;
+	stored->module = (struct profile_module){0};
+	if (module && module->path) {
+		stored->module.path = keep_string(profile, module->path);
+		stored->module.build_id = keep_string_or_empty(profile, module->build_id);
+	}
+	if (stored->names != before.names || stored->module.path != before.module.path ||
+	    stored->module.build_id != before.module.build_id)
+		vector_push(&profile->namings, location);
+}
+
+stack_id profile_intern_stack(struct profile *profile, const location_id *locations, size_t count,
+			      enum stack_extent extent)
+{
+	profile->stack_key.count = 0;
+	vector_push(&profile->stack_key, count > PROFILE_MAX_FRAMES ? STACK_TRUNCATED : extent);
+	vector_append(&profile->stack_key, locations, MIN(count, (size_t)PROFILE_MAX_FRAMES));
+	return intern(profile, &profile->stacks, profile->stack_key.items,
+		      profile->stack_key.count * sizeof(uint32_t));
+}
+
+thread_id profile_intern_thread(struct profile *profile, const struct profile_thread *thread)
+{
+	const struct profile_thread kept = {
+		.pid = thread->pid,
+		.tid = thread->tid,
+		.process_name = keep_string_or_empty(profile, thread->process_name),
+		.name = keep_string_or_empty(profile, thread->name),
+	};
+	return intern(profile, &profile->threads, &kept, sizeof kept);
+}
+
+static void add_call(struct profile *profile, const struct socket_call *call)
+{
+	while (profile->calls.count < profile->events.count)
+		vector_push(&profile->calls, {0});
+	struct socket_call kept = *call;
+	kept.operation = keep_string_or_empty(profile, call->operation);
+	kept.peer = keep_string_or_empty(profile, call->peer);
+	vector_push(&profile->calls, kept);
+}
+
+void profile_add_event(struct profile *profile, const struct event *event)
+{
+	struct labels labels = {.thread = event->thread, .wait = keep_string(profile, event->wait)};
+	if (event->context)
+		labels.context = *event->context;
+	if (event->socket)
+		add_call(profile, event->socket);
+	vector_push(&profile->events,
+		    {.time_ns = event->time_ns,
+		     .weight = event->weight,
+		     .stack = event->stack,
+		     .labels = intern(profile, &profile->labels, &labels, sizeof labels)});
+}
+
+size_t profile_event_count(const struct profile *profile)
+{
+	return profile->events.count;
+}
+
+struct event profile_get_event(const struct profile *profile, size_t index)
+{
+	static const struct trace_context no_span;
+	const struct stored_event *stored = &profile->events.items[index];
+	const struct labels *labels = interner_get(&profile->labels, stored->labels);
+	const bool is_call = index < profile->calls.count && profile->calls.items[index].operation;
+	const bool in_span = memcmp(&labels->context, &no_span, sizeof no_span);
+	return (struct event){
+		.time_ns = stored->time_ns,
+		.thread = (thread_id)labels->thread,
+		.stack = stored->stack,
+		.weight = stored->weight,
+		.wait = labels->wait,
+		.socket = is_call ? &profile->calls.items[index] : NULL,
+		.context = in_span ? &labels->context : NULL,
+	};
+}
+
+size_t profile_location_count(const struct profile *profile)
+{
+	return profile->locations.count;
+}
+
+struct profile_location profile_get_location(const struct profile *profile, location_id location)
+{
+	return profile->locations.items[location];
+}
+
+size_t profile_stack_count(const struct profile *profile)
+{
+	return profile->stacks.values.count;
+}
+
+struct profile_stack profile_get_stack(const struct profile *profile, stack_id stack)
+{
+	const struct interned *stored = &profile->stacks.values.items[stack];
+	const uint32_t *words = stored->bytes;
+	return (struct profile_stack){.locations = words + 1,
+				      .count = stored->size / sizeof *words - 1,
+				      .extent = (enum stack_extent)words[0]};
+}
+
+size_t profile_thread_count(const struct profile *profile)
+{
+	return profile->threads.values.count;
+}
+
+struct profile_thread profile_get_thread(const struct profile *profile, thread_id thread)
+{
+	return *(const struct profile_thread *)interner_get(&profile->threads, thread);
+}
+
+size_t profile_naming_count(const struct profile *profile)
+{
+	return profile->namings.count;
+}
+
+location_id profile_get_naming(const struct profile *profile, size_t index)
+{
+	return profile->namings.items[index];
+}
+
+size_t profile_size_bytes(const struct profile *profile)
+{
+	return profile->interned_bytes +
+	       profile->locations.count * sizeof(struct profile_location) +
+	       profile->namings.count * sizeof(location_id) +
+	       profile->events.count * sizeof(struct stored_event) +
+	       profile->calls.count * sizeof(struct socket_call);
+}

@@ -1,0 +1,297 @@
+#include <errno.h>
+#include <math.h>
+
+#include "base/files.h"
+#include "profile/recording.h"
+#include "profile/recording_format.h"
+
+enum { USUAL_BLOCK_SIZE = 1 << 20 };
+
+/* How much of the current profile has been written. */
+struct segment {
+	bool begun;
+	struct map strings; /* from the profile's pointer to its number */
+	struct map nodes;   /* from a node and a location to the node that calls it from there */
+	size_t notes, threads, locations, namings, stacks, events;
+	uint64_t time_ns;
+};
+
+struct recorder {
+	int fd;
+	FILE *stream; /* takes the place of `fd`, or is NULL */
+	int failure;  /* an errno; nothing may follow a block that was written in part */
+	struct segment segment;
+	struct buffer block, record;
+};
+
+static void put_bytes(struct recorder *recorder, const void *bytes, size_t size)
+{
+	if (recorder->stream)
+		fwrite(bytes, 1, size, recorder->stream);
+	else if (!recorder->failure && !files_write_all(recorder->fd, bytes, size))
+		recorder->failure = errno;
+}
+
+static struct error *failure_of(const struct recorder *recorder)
+{
+	return recorder->failure ? error_from_errno(recorder->failure, "cannot write the recording")
+				 : NULL;
+}
+
+static void put_header(struct recorder *recorder)
+{
+	const struct {
+		char magic[RECORDING_MAGIC_SIZE];
+		uint16_t major, minor;
+	} header = {
+		{'\x89', 'P', 'R', 'O', 'F', '\r', '\n', '\x1a'}, RECORDING_MAJOR, RECORDING_MINOR};
+	put_bytes(recorder, &header, sizeof header);
+}
+
+static void put_block(struct recorder *recorder)
+{
+	const size_t size = recorder->block.count;
+	uLongf stored_size = compressBound(size);
+	AUTO_FREE struct block_header *header = alloc_resize(NULL, sizeof *header + stored_size, 1);
+	Bytef *stored = (Bytef *)(header + 1);
+	recorder->block.count = 0;
+	if (compress(stored, &stored_size, (const Bytef *)recorder->block.items, size) != Z_OK) {
+		recorder->failure = ENOMEM;
+		return;
+	}
+	*header =
+		(struct block_header){.stored_size = (uint32_t)stored_size, .size = (uint32_t)size};
+	header->checksum = block_checksum(header, stored);
+	put_bytes(recorder, header, sizeof *header + stored_size);
+}
+
+static void put_record(struct recorder *recorder, enum record_kind kind, const void *payload,
+		       size_t size)
+{
+	if (recorder->block.count >= USUAL_BLOCK_SIZE)
+		put_block(recorder);
+	buffer_add_varint(&recorder->block, kind);
+	buffer_add_varint(&recorder->block, size);
+	buffer_add(&recorder->block, payload, size);
+}
+
+static void end_record(struct recorder *recorder, enum record_kind kind)
+{
+	put_record(recorder, kind, recorder->record.items, recorder->record.count);
+	recorder->record.count = 0;
+}
+
+static void add_number(struct recorder *recorder, uint64_t number)
+{
+	buffer_add_varint(&recorder->record, number);
+}
+
+/* A string that is new gets a record of its own, ahead of the one being put together. */
+static void add_string(struct recorder *recorder, const char *string)
+{
+	if (!string) {
+		add_number(recorder, 0);
+		return;
+	}
+	struct map *strings = &recorder->segment.strings;
+	struct map_entry *entry = map_insert(strings, (uintptr_t)string);
+	if (!entry->number) {
+		entry->number = strings->count;
+		put_record(recorder, RECORD_STRING, string,
+			   strnlen(string, RECORDING_MAX_STRING_SIZE));
+	}
+	add_number(recorder, entry->number);
+}
+
+static void put_facts(struct recorder *recorder, const struct run_facts *facts)
+{
+	add_string(recorder, facts->command);
+	add_string(recorder, facts->title);
+	const uint64_t numbers[] = {facts->event,	  facts->engine,       facts->period_ns,
+				    facts->start_unix_ns, facts->from_ns,      facts->to_ns,
+				    facts->runs,	  facts->samples_lost, facts->user_ns,
+				    facts->system_ns,	  facts->from_folded};
+	for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
+		add_number(recorder, numbers[i]);
+	end_record(recorder, RECORD_FACTS);
+}
+
+static void put_thread(struct recorder *recorder, struct profile_thread thread)
+{
+	add_number(recorder, (uint32_t)thread.pid);
+	add_number(recorder, (uint32_t)thread.tid);
+	add_string(recorder, thread.process_name);
+	add_string(recorder, thread.name);
+	end_record(recorder, RECORD_THREAD);
+}
+
+static void put_location(struct recorder *recorder, struct profile_location location)
+{
+	add_number(recorder, location.kind);
+	add_number(recorder, location.kind == LOCATION_NAMED ? 0 : location.address);
+	end_record(recorder, RECORD_LOCATION);
+}
+
+/* Counting back from the newest location gives small numbers that repeat, and compress well. */
+static void put_names(struct recorder *recorder, const struct profile *profile, location_id id)
+{
+	const struct profile_location location = profile_get_location(profile, id);
+	add_number(recorder, recorder->segment.locations - 1 - id);
+	add_string(recorder, location.module.path);
+	add_string(recorder, location.module.build_id);
+	add_number(recorder, location.name_count);
+	for (size_t i = 0; i < location.name_count; i++) {
+		const struct frame_name *name = &location.names[i];
+		add_string(recorder, name->function);
+		add_string(recorder, name->file);
+		add_number(recorder, name->line);
+		add_number(recorder, name->kind);
+		add_number(recorder, name->role);
+		add_number(recorder, name->inlined);
+	}
+	end_record(recorder, RECORD_NAMES);
+}
+
+static void put_locations(struct recorder *recorder, const struct profile *profile, size_t count)
+{
+	for (size_t *next = &recorder->segment.locations; *next < count; ++*next)
+		put_location(recorder, profile_get_location(profile, (location_id)*next));
+}
+
+/* Stacks form a tree, so only the frames that no earlier stack had are written. */
+static void put_stack(struct recorder *recorder, struct profile_stack stack)
+{
+	struct map *nodes = &recorder->segment.nodes;
+	uint64_t node = 0;
+	size_t left = stack.count;
+	for (const struct map_entry *known;
+	     left && (known = map_find(nodes, node << 32 | stack.locations[left - 1])); left--)
+		node = known->number;
+	add_number(recorder, stack.extent == STACK_TRUNCATED);
+	add_number(recorder, node);
+	add_number(recorder, left);
+	for (uint64_t previous = 0; left; left--) {
+		const location_id location = stack.locations[left - 1];
+		add_number(recorder, zigzag_encode(location - previous));
+		previous = location;
+		struct map_entry *added = map_insert(nodes, node << 32 | location);
+		node = added->number = nodes->count;
+	}
+	end_record(recorder, RECORD_STACK);
+}
+
+static unsigned parts_of(const struct event *event)
+{
+	const bool whole = event->weight == floor(event->weight) && event->weight < 0x1p63;
+	return (event->weight == 1 ? 0U
+		: whole		   ? EVENT_HAS_WHOLE_WEIGHT
+				   : EVENT_HAS_REAL_WEIGHT) |
+	       (event->wait ? EVENT_HAS_WAIT : 0U) | (event->socket ? EVENT_HAS_CALL : 0U) |
+	       (event->context ? EVENT_HAS_CONTEXT : 0U);
+}
+
+static void put_event(struct recorder *recorder, struct event event)
+{
+	const unsigned parts = parts_of(&event);
+	add_number(recorder, parts);
+	add_number(recorder, event.thread);
+	add_number(recorder, event.stack);
+	add_number(recorder, zigzag_encode(event.time_ns - recorder->segment.time_ns));
+	recorder->segment.time_ns = event.time_ns;
+	if (parts & EVENT_HAS_WHOLE_WEIGHT)
+		add_number(recorder, (uint64_t)event.weight);
+	if (parts & EVENT_HAS_REAL_WEIGHT)
+		buffer_add(&recorder->record, &event.weight, sizeof event.weight);
+	if (event.wait)
+		add_string(recorder, event.wait);
+	if (event.socket) {
+		add_string(recorder, event.socket->operation);
+		add_string(recorder, event.socket->peer);
+		add_number(recorder, event.socket->duration_ns);
+		add_number(recorder, event.socket->bytes);
+		add_number(recorder, (uint32_t)event.socket->error);
+	}
+	if (event.context)
+		buffer_add(&recorder->record, event.context, sizeof *event.context);
+	end_record(recorder, RECORD_EVENT);
+}
+
+static void put_news(struct recorder *recorder, const struct profile *profile)
+{
+	struct segment *done = &recorder->segment;
+	if (!done->begun)
+		end_record(recorder, RECORD_SEGMENT);
+	done->begun = true;
+	put_facts(recorder, profile_facts(profile));
+	for (; done->notes < notes_count(profile_notes(profile)); done->notes++) {
+		add_string(recorder, notes_get(profile_notes(profile), done->notes));
+		end_record(recorder, RECORD_NOTE);
+	}
+	for (; done->threads < profile_thread_count(profile); done->threads++)
+		put_thread(recorder, profile_get_thread(profile, (thread_id)done->threads));
+	for (; done->namings < profile_naming_count(profile); done->namings++) {
+		const location_id id = profile_get_naming(profile, done->namings);
+		put_locations(recorder, profile, (size_t)id + 1);
+		put_names(recorder, profile, id);
+	}
+	put_locations(recorder, profile, profile_location_count(profile));
+	for (; done->stacks < profile_stack_count(profile); done->stacks++)
+		put_stack(recorder, profile_get_stack(profile, (stack_id)done->stacks));
+	for (; done->events < profile_event_count(profile); done->events++)
+		put_event(recorder, profile_get_event(profile, done->events));
+}
+
+static void put_end(struct recorder *recorder)
+{
+	end_record(recorder, RECORD_END);
+	put_block(recorder);
+}
+
+struct error *recorder_new(int fd, struct recorder **recorder)
+{
+	struct recorder begun = {.fd = fd};
+	put_header(&begun);
+	TRY(failure_of(&begun));
+	*recorder = alloc_copy(&begun, sizeof begun);
+	return NULL;
+}
+
+struct error *recorder_flush(struct recorder *recorder, const struct profile *profile)
+{
+	put_news(recorder, profile);
+	put_block(recorder);
+	return failure_of(recorder);
+}
+
+void recorder_end_segment(struct recorder *recorder)
+{
+	map_free(&recorder->segment.strings);
+	map_free(&recorder->segment.nodes);
+	recorder->segment = (struct segment){0};
+}
+
+struct error *recorder_finish(struct recorder *recorder)
+{
+	put_end(recorder);
+	return failure_of(recorder);
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	recorder_end_segment(recorder);
+	buffer_free(&recorder->block);
+	buffer_free(&recorder->record);
+	free(recorder);
+}
+
+void recording_write(FILE *out, const struct profile *profile)
+{
+	struct recorder *recorder = alloc_zeroed(1, sizeof *recorder);
+	recorder->stream = out;
+	put_header(recorder);
+	put_news(recorder, profile);
+	put_end(recorder);
+	recorder_free(recorder);
+}

@@ -1,0 +1,345 @@
+#include <math.h>
+
+#include "base/reader.h"
+#include "profile/readers.h"
+#include "profile/recording_format.h"
+
+/* A frame of the tree that all stacks of a segment form. */
+struct node {
+	uint32_t caller; /* a node's number, or 0 */
+	location_id location;
+	uint32_t depth;
+};
+
+struct segment {
+	struct profile *profile;
+	struct interner texts;
+	size_t text_bytes;
+	struct string_list strings;
+	VECTOR(thread_id) threads;
+	VECTOR(struct node) nodes;
+	VECTOR(stack_id) stacks;
+	uint64_t time_ns;
+};
+
+struct decoder {
+	struct loading *loading;
+	struct segment segment;
+	VECTOR(location_id) locations;
+	struct buffer block;
+	uint64_t offset; /* of the block in hand */
+	bool complete, damaged;
+};
+
+static uint64_t read_below(struct reader *record, uint64_t limit)
+{
+	const uint64_t number = reader_varint(record);
+	record->failed |= number >= limit;
+	return record->failed ? 0 : number;
+}
+
+/* A value that only a later minor version knows reads as the first one. */
+static unsigned read_enum(struct reader *record, unsigned last)
+{
+	const uint64_t number = reader_varint(record);
+	return number <= last ? (unsigned)number : 0;
+}
+
+static const char *read_string(const struct decoder *decoder, struct reader *record)
+{
+	const uint64_t number = read_below(record, decoder->segment.strings.count + 1);
+	return number ? decoder->segment.strings.items[number - 1] : NULL;
+}
+
+static void take_string(struct decoder *decoder, struct reader *record)
+{
+	struct segment *segment = &decoder->segment;
+	record->failed |= record->size > RECORDING_MAX_STRING_SIZE;
+	const uint32_t number = interner_add(&segment->texts, record->bytes, record->size);
+	vector_push(&segment->strings, interner_get(&segment->texts, number));
+	segment->text_bytes += record->size + sizeof(struct interned);
+}
+
+static void take_facts(struct decoder *decoder, struct reader *record)
+{
+	struct run_facts facts = {0};
+	facts.command = read_string(decoder, record);
+	facts.title = read_string(decoder, record);
+	facts.event = (enum event_kind)read_below(record, EVENT_SOCKET + 1);
+	facts.engine = (enum engine_kind)read_enum(record, ENGINE_PERF);
+	facts.period_ns = reader_varint(record);
+	facts.start_unix_ns = reader_varint(record);
+	facts.from_ns = reader_varint(record);
+	facts.to_ns = reader_varint(record);
+	facts.runs = (uint32_t)reader_varint(record);
+	facts.samples_lost = reader_varint(record);
+	facts.user_ns = reader_varint(record);
+	facts.system_ns = reader_varint(record);
+	facts.from_folded = reader_varint(record) & 1;
+	if (!record->failed)
+		profile_set_facts(decoder->segment.profile, &facts);
+}
+
+static void take_note(struct decoder *decoder, struct reader *record)
+{
+	const char *text = read_string(decoder, record);
+	CLEANUP(notes_free) struct notes notes = {0};
+	if (text)
+		notes_add(&notes, "%s", text);
+	profile_add_notes(decoder->segment.profile, &notes);
+}
+
+static void take_thread(struct decoder *decoder, struct reader *record)
+{
+	struct profile_thread thread;
+	thread.pid = (pid_t)read_below(record, INT32_MAX);
+	thread.tid = (pid_t)read_below(record, INT32_MAX);
+	thread.process_name = read_string(decoder, record);
+	thread.name = read_string(decoder, record);
+	vector_push(&decoder->segment.threads,
+		    profile_intern_thread(decoder->segment.profile, &thread));
+}
+
+static void take_location(struct decoder *decoder, struct reader *record)
+{
+	/* A version of its own makes the location's id equal its number in the segment. */
+	struct location location = {.version = profile_location_count(decoder->segment.profile)};
+	location.kind = (enum location_kind)read_enum(record, LOCATION_NAMED);
+	location.address = reader_varint(record);
+	bool is_new;
+	profile_intern_location(decoder->segment.profile, &location, &is_new);
+}
+
+static void take_names(struct decoder *decoder, struct reader *record)
+{
+	const size_t known = profile_location_count(decoder->segment.profile);
+	const location_id location = (location_id)(known - 1 - read_below(record, known));
+	struct profile_module module;
+	module.path = read_string(decoder, record);
+	module.build_id = read_string(decoder, record);
+	struct frame_name names[MAX_INLINED_FRAMES];
+	const size_t count = read_below(record, MAX_INLINED_FRAMES + 1);
+	for (struct frame_name *name = names; name < names + count; name++) {
+		name->function = read_string(decoder, record);
+		name->file = read_string(decoder, record);
+		name->line = (uint32_t)reader_varint(record);
+		name->kind = (enum code_kind)read_enum(record, CODE_KERNEL);
+		name->role = (enum frame_role)read_enum(record, ROLE_REPLACEMENT);
+		name->inlined = reader_varint(record) & 1;
+	}
+	if (!record->failed)
+		profile_name_location(decoder->segment.profile, location, &module, names, count);
+}
+
+static void take_stack(struct decoder *decoder, struct reader *record)
+{
+	struct segment *segment = &decoder->segment;
+	const enum stack_extent extent = reader_varint(record) & 1 ? STACK_TRUNCATED : STACK_WHOLE;
+	uint32_t node = (uint32_t)read_below(record, segment->nodes.count + 1);
+	uint32_t depth = node ? segment->nodes.items[node - 1].depth : 0;
+	uint64_t location = 0;
+	for (uint64_t left = read_below(record, PROFILE_MAX_FRAMES - depth + 1); left; left--) {
+		location += zigzag_decode(reader_varint(record));
+		record->failed |= location >= profile_location_count(segment->profile);
+		if (record->failed)
+			return;
+		vector_push(&segment->nodes, {node, (location_id)location, ++depth});
+		node = (uint32_t)segment->nodes.count;
+	}
+	decoder->locations.count = 0;
+	for (; node; node = segment->nodes.items[node - 1].caller)
+		vector_push(&decoder->locations, segment->nodes.items[node - 1].location);
+	vector_push(&segment->stacks,
+		    profile_intern_stack(segment->profile, decoder->locations.items,
+					 decoder->locations.count, extent));
+}
+
+static double read_weight(struct reader *record, uint64_t parts)
+{
+	double weight = parts & EVENT_HAS_WHOLE_WEIGHT ? (double)reader_varint(record) : 1;
+	if (parts & EVENT_HAS_REAL_WEIGHT) {
+		const uint64_t bits = reader_u64(record);
+		memcpy(&weight, &bits, sizeof weight);
+	}
+	record->failed |= !(weight >= 0 && weight <= 0x1p64);
+	return weight;
+}
+
+static void take_event(struct decoder *decoder, struct reader *record)
+{
+	struct segment *segment = &decoder->segment;
+	const uint64_t parts = reader_varint(record);
+	const uint64_t thread = read_below(record, segment->threads.count);
+	const uint64_t stack = read_below(record, segment->stacks.count);
+	segment->time_ns += zigzag_decode(reader_varint(record));
+	struct event event = {.time_ns = segment->time_ns, .weight = read_weight(record, parts)};
+	if (parts & EVENT_HAS_WAIT)
+		event.wait = read_string(decoder, record);
+	struct socket_call call;
+	if (parts & EVENT_HAS_CALL) {
+		call.operation = read_string(decoder, record);
+		call.peer = read_string(decoder, record);
+		call.duration_ns = reader_varint(record);
+		call.bytes = reader_varint(record);
+		call.error = (int32_t)reader_varint(record);
+		event.socket = &call;
+	}
+	if (parts & EVENT_HAS_CONTEXT)
+		event.context = (const void *)reader_take(record, sizeof *event.context);
+	if (record->failed)
+		return;
+	event.thread = segment->threads.items[thread];
+	event.stack = segment->stacks.items[stack];
+	profile_add_event(segment->profile, &event);
+}
+
+/* The first segment that holds anything is the result, and later ones are merged into it. */
+static struct error *end_segment(struct decoder *decoder)
+{
+	struct segment *segment = &decoder->segment;
+	struct profile **result = &decoder->loading->profile;
+	struct error *error = NULL;
+	if (profile_size_bytes(*result)) {
+		error = profile_merge(*result, segment->profile);
+		profile_free(segment->profile);
+	} else {
+		profile_free(*result);
+		*result = segment->profile;
+	}
+	interner_free(&segment->texts);
+	vector_free(&segment->strings);
+	vector_free(&segment->threads);
+	vector_free(&segment->nodes);
+	vector_free(&segment->stacks);
+	*segment = (struct segment){.profile = profile_new()};
+	return error_wrap(error, "its segments do not belong together");
+}
+
+static size_t loaded_bytes(const struct decoder *decoder)
+{
+	const struct segment *segment = &decoder->segment;
+	return profile_size_bytes(decoder->loading->profile) +
+	       profile_size_bytes(segment->profile) + segment->text_bytes +
+	       segment->nodes.count * sizeof(struct node) +
+	       (segment->threads.count + segment->stacks.count) * sizeof(uint32_t);
+}
+
+static struct error *take_records(struct decoder *decoder)
+{
+	static void (*const takers[])(struct decoder *, struct reader *) = {
+		[RECORD_STRING] = take_string,	   [RECORD_FACTS] = take_facts,
+		[RECORD_NOTE] = take_note,	   [RECORD_THREAD] = take_thread,
+		[RECORD_LOCATION] = take_location, [RECORD_NAMES] = take_names,
+		[RECORD_STACK] = take_stack,	   [RECORD_EVENT] = take_event,
+	};
+	struct reader block = reader_of(decoder->block.items, decoder->block.count);
+	while (reader_remaining(&block) && !decoder->damaged) {
+		const uint64_t kind = reader_varint(&block);
+		struct reader record = reader_slice(&block, reader_varint(&block));
+		if (!record.failed && kind < ARRAY_LENGTH(takers) && takers[kind])
+			takers[kind](decoder, &record);
+		decoder->damaged = record.failed;
+		decoder->complete = kind == RECORD_END;
+		if (kind == RECORD_SEGMENT)
+			TRY(end_segment(decoder));
+		TRY(input_check_memory(&decoder->loading->input, loaded_bytes(decoder)));
+	}
+	return NULL;
+}
+
+static bool unpack_block(struct decoder *decoder, const struct block_header *header,
+			 const char *stored)
+{
+	if (block_checksum(header, stored) != header->checksum)
+		return false;
+	decoder->block.count = 0;
+	vector_reserve(&decoder->block, header->size);
+	uLongf size = header->size;
+	const int status = uncompress((Bytef *)decoder->block.items, &size, (const Bytef *)stored,
+				      header->stored_size);
+	decoder->block.count = size;
+	return status == Z_OK && size == header->size;
+}
+
+static struct error *take_blocks(struct decoder *decoder)
+{
+	struct input *input = &decoder->loading->input;
+	for (struct block_header header;;) {
+		TRY(input_want(input, sizeof header));
+		if (input_available(input) < sizeof header)
+			return NULL;
+		memcpy(&header, input_bytes(input), sizeof header);
+		decoder->damaged = header.size > RECORDING_MAX_BLOCK_SIZE ||
+				   header.stored_size > RECORDING_MAX_BLOCK_SIZE;
+		if (decoder->damaged)
+			return NULL;
+		const size_t size = sizeof header + header.stored_size;
+		TRY(input_want(input, size));
+		if (input_available(input) < size)
+			return NULL;
+		decoder->damaged =
+			!unpack_block(decoder, &header, input_bytes(input) + sizeof header);
+		TRY(take_records(decoder));
+		if (decoder->damaged)
+			return NULL;
+		input_consume(input, size);
+		decoder->offset += size;
+	}
+}
+
+static struct error *take_header(struct input *input)
+{
+	TRY(input_want(input, RECORDING_HEADER_SIZE));
+	struct reader header = reader_of(input_bytes(input), input_available(input));
+	reader_take(&header, RECORDING_MAGIC_SIZE);
+	const unsigned major = reader_u16(&header);
+	const unsigned minor = reader_u16(&header);
+	if (header.failed)
+		return error_new("the recording is cut short within its header");
+	if (major != RECORDING_MAJOR)
+		return error_with_remedy(
+			error_new(
+				"it is a recording of version %u.%u, and this prof reads version %d",
+				major, minor, RECORDING_MAJOR),
+			"read it with a newer prof");
+	input_consume(input, RECORDING_HEADER_SIZE);
+	return NULL;
+}
+
+static struct error *judge_ending(const struct decoder *decoder)
+{
+	const struct loading *loading = decoder->loading;
+	const unsigned long long offset = decoder->offset;
+	if (decoder->damaged && !profile_event_count(loading->profile))
+		return error_new("the recording is damaged at byte %llu, before its first event",
+				 offset);
+	if (decoder->damaged)
+		notes_add(loading->warnings,
+			  "%s is damaged at byte %llu; only the events before that are shown",
+			  loading->name, offset);
+	else if (!decoder->complete || input_available(&loading->input))
+		notes_add(
+			loading->warnings,
+			"%s is incomplete: it was cut short or is still being written, so its last "
+			"events are missing",
+			loading->name);
+	return NULL;
+}
+
+struct error *recording_read(struct loading *loading)
+{
+	TRY(take_header(&loading->input));
+	struct decoder decoder = {.loading = loading,
+				  .segment.profile = profile_new(),
+				  .offset = RECORDING_HEADER_SIZE};
+	struct error *error = take_blocks(&decoder);
+	if (error) {
+		profile_free(decoder.segment.profile);
+		decoder.segment.profile = profile_new();
+	}
+	error = error_first(error, end_segment(&decoder));
+	profile_free(decoder.segment.profile);
+	vector_free(&decoder.locations);
+	buffer_free(&decoder.block);
+	return error ? error : judge_ending(&decoder);
+}

@@ -1,0 +1,86 @@
+#include "profile/units.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+
+const char *units_event_name(const struct run_facts *facts)
+{
+	static const char *const names[] = {
+		[EVENT_CPU] = "cpu", [EVENT_WALL] = "wall", [EVENT_SOCKET] = "socket"};
+	return facts->from_folded ? "samples" : names[facts->event];
+}
+
+const char *units_event_noun(const struct run_facts *facts)
+{
+	static const char *const nouns[] = {[EVENT_CPU] = "CPU samples",
+					    [EVENT_WALL] = "wall-clock samples",
+					    [EVENT_SOCKET] = "socket calls"};
+	return facts->from_folded ? "samples" : nouns[facts->event];
+}
+
+const char *units_weight_name(const struct view *view)
+{
+	if (view->value == VALUE_COUNT)
+		return view->facts->event == EVENT_SOCKET ? "calls" : "samples";
+	return view->value == VALUE_TIME ? "microseconds" : "bytes";
+}
+
+double units_weight_ns(const struct view *view)
+{
+	if (view->value == VALUE_COUNT)
+		return (double)view->facts->period_ns;
+	return view->value == VALUE_TIME ? NS_PER_US : 0;
+}
+
+struct short_text units_number(double number)
+{
+	struct short_text result;
+	if (number == floor(number) && fabs(number) < 0x1p63) {
+		snprintf(result.text, sizeof result.text, "%lld", (long long)number);
+		return result;
+	}
+	/* Twelve significant digits hide the rounding errors of sums. */
+	const int decimals = (int)fmin(fmax(11 - floor(log10(fabs(number))), 1), 30);
+	snprintf(result.text, sizeof result.text, "%.*f", decimals, number);
+	char *point = strchr(result.text, '.');
+	for (char *last = strchr(result.text, '\0') - 1;
+	     point && last >= point && (*last == '0' || last == point); last--)
+		*last = '\0';
+	return result;
+}
+
+struct short_text units_weight(const struct view *view, double weight)
+{
+	struct short_text result;
+	if (view->value == VALUE_TIME)
+		snprintf(result.text, sizeof result.text, "%s",
+			 clock_format_duration((uint64_t)fmin(weight * NS_PER_US, 0x1p63)).text);
+	else if (view->value == VALUE_BYTES)
+		snprintf(result.text, sizeof result.text, "%.0f B", weight);
+	else
+		result = units_number(weight >= 1 ? round(weight * 100) / 100 : weight);
+	return result;
+}
+
+static struct short_text hexadecimal(const uint8_t *bytes, size_t size)
+{
+	static const char digits[] = "0123456789abcdef";
+	struct short_text result = {0};
+	for (size_t i = 0; i < size; i++) {
+		result.text[2 * i] = digits[bytes[i] >> 4];
+		result.text[2 * i + 1] = digits[bytes[i] & 0xf];
+	}
+	return result;
+}
+
+struct short_text units_span_id(const struct trace_context *context)
+{
+	return hexadecimal(context->span_id, sizeof context->span_id);
+}
+
+struct short_text units_trace_id(const struct trace_context *context)
+{
+	return hexadecimal(context->trace_id, sizeof context->trace_id);
+}

@@ -1,0 +1,34 @@
+/* How a profile's quantities and ids are spelled, so that all outputs spell them alike. */
+#pragma once
+
+#include "profile/view.h"
+
+struct short_text {
+	char text[48];
+};
+
+/* "cpu", "wall" or "socket"; "samples" for folded input, which does not say. */
+const char *units_event_name(const struct run_facts *facts);
+
+/* "CPU samples", "socket calls" and so on. */
+const char *units_event_noun(const struct run_facts *facts);
+
+/* What a view's weights count: "samples", "calls", "microseconds" or "bytes". */
+const char *units_weight_name(const struct view *view);
+
+/* The time that one unit of a view's weight stands for, or 0 if there is none. */
+double units_weight_ns(const struct view *view);
+
+/* Digits, with a fraction only where there is one, and never an exponent. */
+struct short_text units_number(double number);
+
+/* A weight for people: "497", "1.50 ms" or "20000 B". */
+struct short_text units_weight(const struct view *view, double weight);
+
+struct short_text units_span_id(const struct trace_context *context);
+struct short_text units_trace_id(const struct trace_context *context);
+
+static inline double units_percent(double part, double whole)
+{
+	return whole > 0 ? 100 * part / whole : 0;
+}

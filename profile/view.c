@@ -1,0 +1,272 @@
+#include "profile/view.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "profile/shaper.h"
+#include "profile/stack_order.h"
+#include "profile/units.h"
+
+#define NO_STACK UINT32_MAX
+
+struct stored_view {
+	struct view view;
+	struct interner strings, stacks;
+};
+
+struct thread_frames {
+	bool met, selected;
+	uint32_t process, thread;
+};
+
+/* What became of one stack in one surrounding. */
+struct outcome {
+	uint32_t stack; /* or NO_STACK */
+	uint32_t code_frames, named_frames;
+	bool whole;
+};
+
+struct builder {
+	struct stored_view *stored;
+	const struct filter *filter;
+	struct frame_table table;
+	struct shaper *shaper;
+	struct thread_frames *threads;
+	struct map wait_frames; /* by the profile's string */
+	struct interner surroundings;
+	struct map outcome_numbers; /* by stack and surroundings */
+	VECTOR(struct outcome) outcomes;
+	double whole_weight, code_weight, named_weight;
+};
+
+static struct error *check_fits(const struct run_facts *facts, const struct shape *shape)
+{
+	static const char remedy[] = "use the recording (prof.data) instead";
+	if (shape->value == VALUE_BYTES && facts->event != EVENT_SOCKET)
+		return error_with_remedy(error_new("cannot weigh by bytes: the profile holds %s",
+						   units_event_noun(facts)),
+					 "record with -e socket");
+	if (shape->value == VALUE_TIME && facts->event != EVENT_SOCKET && !facts->period_ns)
+		return error_with_remedy(
+			error_new("cannot weigh by time: a folded file has no sampling rate"),
+			remedy);
+	if (!facts->from_folded)
+		return NULL;
+	if (shape->from_ns || shape->to_ns)
+		return error_with_remedy(
+			error_new("cannot select by time: a folded file has no times"), remedy);
+	if (shape->span || shape->trace || shape->thread_patterns.count)
+		return error_with_remedy(
+			error_new("cannot select by thread, span or trace: a folded file has none"),
+			remedy);
+	return NULL;
+}
+
+/* Times are rounded for each event, so that every way of adding them up gives the same total. */
+static double weight_of(const struct view *view, const struct event *event)
+{
+	const struct socket_call *call = event->socket;
+	if (view->value == VALUE_BYTES)
+		return call ? (double)call->bytes : 0;
+	if (view->value == VALUE_COUNT)
+		return event->weight;
+	const double time_ns =
+		call ? (double)call->duration_ns : event->weight * (double)view->facts->period_ns;
+	return round(time_ns / NS_PER_US);
+}
+
+static const struct thread_frames *frames_of_thread(struct builder *builder, thread_id id)
+{
+	struct thread_frames *frames = &builder->threads[id];
+	if (frames->met)
+		return frames;
+	const struct profile_thread *thread = &builder->stored->view.threads.items[id];
+	const struct profile_thread raw = profile_get_thread(builder->stored->view.profile, id);
+	frames->met = true;
+	frames->selected = filter_selects_thread(builder->filter, raw.name) ||
+			   filter_selects_thread(builder->filter, thread->name);
+	frames->process = frame_table_process(&builder->table, thread);
+	frames->thread = builder->filter->shape->threads && thread->tid
+				 ? frame_table_thread(&builder->table, thread)
+				 : NO_FRAME;
+	return frames;
+}
+
+static uint32_t wait_frame(struct builder *builder, const struct event *event)
+{
+	const char *wait = event->socket ? event->socket->operation : event->wait;
+	if (!wait)
+		return NO_FRAME;
+	struct map_entry *entry = map_insert(&builder->wait_frames, (uintptr_t)wait);
+	if (!entry->number)
+		entry->number = frame_table_wait(&builder->table, wait) + 1;
+	return (uint32_t)entry->number - 1;
+}
+
+static struct outcome shape_stack(struct builder *builder, stack_id stack,
+				  const struct surroundings *around)
+{
+	const struct shaped_stack shaped = shaper_shape(builder->shaper, stack, around);
+	if (!shaped.count)
+		return (struct outcome){.stack = NO_STACK};
+	struct stored_view *stored = builder->stored;
+	const uint32_t number =
+		interner_add(&stored->stacks, shaped.frames, shaped.count * sizeof *shaped.frames);
+	if (number == stored->view.stacks.count)
+		vector_push(&stored->view.stacks, {.frames = interner_get(&stored->stacks, number),
+						   .count = (uint32_t)shaped.count});
+	return (struct outcome){number, shaped.code_frames, shaped.named_frames, shaped.whole};
+}
+
+static struct outcome outcome_of(struct builder *builder, const struct event *event)
+{
+	const struct thread_frames *thread = frames_of_thread(builder, event->thread);
+	if (!thread->selected || !filter_selects_event(builder->filter, event))
+		return (struct outcome){.stack = NO_STACK};
+	const struct surroundings around = {thread->process, thread->thread,
+					    wait_frame(builder, event)};
+	const uint64_t key = (uint64_t)event->stack << 32 |
+			     interner_add(&builder->surroundings, &around, sizeof around);
+	struct map_entry *entry = map_insert(&builder->outcome_numbers, key);
+	if (!entry->number) {
+		vector_push(&builder->outcomes, shape_stack(builder, event->stack, &around));
+		entry->number = builder->outcomes.count;
+	}
+	return builder->outcomes.items[entry->number - 1];
+}
+
+static void add_event(struct builder *builder, uint32_t source)
+{
+	struct view *view = &builder->stored->view;
+	const struct event event = profile_get_event(view->profile, source);
+	const struct outcome outcome = outcome_of(builder, &event);
+	if (outcome.stack == NO_STACK)
+		return;
+	const double weight = weight_of(view, &event);
+	vector_push(&view->events, {source, outcome.stack, event.thread, event.time_ns, weight});
+	view->stacks.items[outcome.stack].weight += weight;
+	view->total += weight;
+	builder->whole_weight += outcome.whole ? weight : 0;
+	builder->code_weight += weight * outcome.code_frames;
+	builder->named_weight += weight * outcome.named_frames;
+}
+
+static void add_threads(struct builder *builder)
+{
+	struct view *view = &builder->stored->view;
+	for (thread_id id = 0; id < profile_thread_count(view->profile); id++) {
+		struct profile_thread thread = profile_get_thread(view->profile, id);
+		thread.process_name = frame_table_spell(&builder->table, thread.process_name);
+		thread.name = *thread.name ? frame_table_spell(&builder->table, thread.name)
+					   : thread.process_name;
+		vector_push(&view->threads, thread);
+	}
+}
+
+static void build(struct stored_view *stored, const struct filter *filter)
+{
+	struct view *view = &stored->view;
+	struct builder builder = {
+		.stored = stored,
+		.filter = filter,
+		.table = {.view = view, .shape = filter->shape, .strings = &stored->strings},
+		.threads =
+			alloc_zeroed(profile_thread_count(view->profile), sizeof *builder.threads),
+	};
+	builder.shaper = shaper_new(view->profile, filter, &builder.table);
+	add_threads(&builder);
+	for (uint32_t i = 0; i < profile_event_count(view->profile); i++)
+		add_event(&builder, i);
+	view->whole_share = view->total > 0 ? builder.whole_weight / view->total : 1;
+	view->named_share =
+		builder.code_weight > 0 ? builder.named_weight / builder.code_weight : 1;
+
+	shaper_free(builder.shaper);
+	frame_table_free(&builder.table);
+	free(builder.threads);
+	map_free(&builder.wait_frames);
+	interner_free(&builder.surroundings);
+	map_free(&builder.outcome_numbers);
+	vector_free(&builder.outcomes);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct view_event *a = left;
+	const struct view_event *b = right;
+	return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
+					: COMPARE(a->source, b->source);
+}
+
+static void sort_events(struct view *view)
+{
+	for (size_t i = 1; i < view->events.count; i++) {
+		if (view->events.items[i].time_ns < view->events.items[i - 1].time_ns) {
+			vector_sort(&view->events, compare_times);
+			return;
+		}
+	}
+}
+
+struct error *view_new(const struct profile *profile, const struct shape *shape, struct view **view)
+{
+	const struct run_facts *facts = profile_facts(profile);
+	CLEANUP(filter_free) struct filter filter = {0};
+	TRY(filter_init(&filter, shape));
+	TRY(check_fits(facts, shape));
+
+	const enum value_kind usual = facts->event == EVENT_SOCKET ? VALUE_TIME : VALUE_COUNT;
+	struct stored_view *stored = alloc_zeroed(1, sizeof *stored);
+	stored->view = (struct view){.profile = profile,
+				     .facts = facts,
+				     .value = shape->value == VALUE_DEFAULT ? usual : shape->value,
+				     .has_times = !facts->from_folded};
+	build(stored, &filter);
+	stack_order_sort(&stored->view);
+	sort_events(&stored->view);
+	*view = &stored->view;
+	return NULL;
+}
+
+void view_free(struct view *view)
+{
+	if (!view)
+		return;
+	struct stored_view *stored = (struct stored_view *)view;
+	vector_free(&view->frames);
+	vector_free(&view->stacks);
+	vector_free(&view->events);
+	vector_free(&view->threads);
+	interner_free(&stored->strings);
+	interner_free(&stored->stacks);
+	free(stored);
+}
+
+struct event view_event_details(const struct view *view, const struct view_event *event)
+{
+	return profile_get_event(view->profile, event->source);
+}
+
+struct location_cost *view_location_costs(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	AUTO_FREE double *weights = alloc_zeroed(profile_stack_count(profile), sizeof *weights);
+	vector_foreach (event, &view->events)
+		weights[view_event_details(view, event).stack] += event->weight;
+
+	struct location_cost *costs = alloc_zeroed(profile_location_count(profile), sizeof *costs);
+	/* One more than the last stack that counted each location, for recursion counts once. */
+	AUTO_FREE uint32_t *counted =
+		alloc_zeroed(profile_location_count(profile), sizeof *counted);
+	for (stack_id id = 0; id < profile_stack_count(profile); id++) {
+		const struct profile_stack stack = profile_get_stack(profile, id);
+		if (stack.count)
+			costs[stack.locations[0]].self += weights[id];
+		for (size_t i = 0; i < stack.count; i++) {
+			if (counted[stack.locations[i]] != id + 1)
+				costs[stack.locations[i]].total += weights[id];
+			counted[stack.locations[i]] = id + 1;
+		}
+	}
+	return costs;
+}
