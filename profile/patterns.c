@@ -19,15 +19,15 @@ struct error *patterns_add(struct patterns *patterns, const char *option, const 
 struct error *patterns_add_all(struct patterns *patterns, const char *option,
 			       const struct string_list *list)
 {
-	vector_foreach (pattern, list)
-		TRY(patterns_add(patterns, option, *pattern));
+	for (size_t i = 0; i < list->count; i++)
+		TRY(patterns_add(patterns, option, list->items[i]));
 	return NULL;
 }
 
 bool patterns_match(const struct patterns *patterns, const char *text)
 {
-	vector_foreach (compiled, patterns)
-		if (!regexec(*compiled, text, 0, NULL, 0))
+	for (size_t i = 0; i < patterns->count; i++)
+		if (!regexec(patterns->items[i], text, 0, NULL, 0))
 			return true;
 	return false;
 }

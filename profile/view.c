@@ -251,7 +251,8 @@ struct location_cost *view_location_costs(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	AUTO_FREE double *weights = alloc_zeroed(profile_stack_count(profile), sizeof *weights);
-	vector_foreach (event, &view->events)
+	for (const struct view_event *event = view->events.items;
+	     event < view->events.items + view->events.count; event++)
 		weights[view_event_details(view, event).stack] += event->weight;
 
 	struct location_cost *costs = alloc_zeroed(profile_location_count(profile), sizeof *costs);

@@ -13,7 +13,8 @@ static void write_names(FILE *out, const struct view *view, const struct view_st
 
 struct error *folded_write(FILE *out, const struct rendering *rendering)
 {
-	vector_foreach (stack, &rendering->view->stacks) {
+	for (const struct view_stack *stack = rendering->view->stacks.items;
+	     stack < rendering->view->stacks.items + rendering->view->stacks.count; stack++) {
 		if (stack->weight > 0) {
 			write_names(out, rendering->view, stack);
 			fprintf(out, " %s\n", units_number(stack->weight).text);

@@ -56,7 +56,8 @@ static struct function_costs meter_finish(struct meter *meter, const struct view
 struct function_costs functions_measure(const struct view *view, enum report_sort sort)
 {
 	struct meter meter = meter_new(view);
-	vector_foreach (stack, &view->stacks) {
+	for (const struct view_stack *stack = view->stacks.items;
+	     stack < view->stacks.items + view->stacks.count; stack++) {
 		const uint32_t first = view->facts->from_folded || stack->count == 1 ? 0 : 1;
 		for (uint32_t i = first; i < stack->count; i++)
 			meter_add(&meter, stack, stack->frames[i], i + 1 == stack->count);
@@ -70,7 +71,8 @@ static struct function_costs measure_calls(const struct view *view, uint32_t fra
 					   enum call_end wanted)
 {
 	struct meter meter = meter_new(view);
-	vector_foreach (stack, &view->stacks) {
+	for (const struct view_stack *stack = view->stacks.items;
+	     stack < view->stacks.items + view->stacks.count; stack++) {
 		for (uint32_t i = 1; i < stack->count; i++) {
 			const uint32_t *call = &stack->frames[i - 1];
 			if (call[wanted == CALLER ? CALLEE : CALLER] == frame)
