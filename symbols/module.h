@@ -10,7 +10,9 @@
 #include "base/error.h"
 #include "base/frame.h"
 #include "base/notes.h"
-#include "base/reader.h"
+#include "symbols/demangle.h"
+#include "symbols/go_table.h"
+#include "symbols/symbol_table.h"
 
 struct module;
 
@@ -20,6 +22,10 @@ MUST_CHECK struct error *module_open_path(const char *path, struct notes *notes,
 
 struct module *module_retain(struct module *module);
 void module_release(struct module *module);
+
+/* One slot for the unwinder's rules. `release` is called before the module's own parts go. */
+void *module_attachment(const struct module *module);
+void module_attach(struct module *module, void *attachment, void (*release)(void *));
 
 /* From 1, and never reused. */
 uint32_t module_id(const struct module *module);
@@ -42,10 +48,11 @@ bool module_find_section(const struct module *module, const char *name, uint64_t
 Dwarf_CFI *module_eh_frame(struct module *module);
 Dwarf_CFI *module_debug_frame(struct module *module);
 
-struct symbol {
-	const char *name; /* as the table has it: mangled, and perhaps with ".cold" */
-	uint64_t address, size;
-};
+/* NULL if it has no Go code. */
+const struct go_table *module_go_table(struct module *module);
+
+/* The bounds of the function around `address` according to .eh_frame, which needs no symbols. */
+bool module_eh_function_at(struct module *module, uint64_t address, struct range *function);
 
 /* The function around `address`, from the symbol tables alone: cheap enough for a walk. */
 bool module_function_at(struct module *module, uint64_t address, struct symbol *function);

@@ -1,0 +1,81 @@
+/*
+ * The bytes of one x86-64 ELF file, with checked access to its segments and sections. A file is
+ * mapped, not read, so that a huge one costs only the pages that are used. Someone may cut or
+ * rewrite it meanwhile: what is gone then reads as zeros, every string still ends, and
+ * elf_file_is_intact() tells. Damaged section headers leave a file with segments alone.
+ */
+#pragma once
+
+#include <libelf.h>
+
+#include "base/error.h"
+#include "base/reader.h"
+#include "base/vector.h"
+
+#define ELF_END(vector) ((vector).items ? (vector).items + (vector).count : NULL)
+
+enum { ELF_PAGE_SIZE = 4096, LONGEST_BUILD_ID = 64 };
+
+struct build_id {
+	char hex[2 * LONGEST_BUILD_ID + 1]; /* "" if there is none */
+};
+
+struct elf_file {
+	uint8_t *bytes;
+	size_t size;
+	VECTOR(Elf64_Phdr) segments;
+	VECTOR(Elf64_Shdr) sections;
+	struct reader section_names;
+	bool sections_damaged;
+	struct build_id build_id;
+	struct reader build_id_bytes;
+	uint64_t pointer_bias; /* what the loader has added to pointers, in a copy of memory */
+	uint64_t fingerprint;
+	Elf *handle;
+};
+
+/* The descriptor is not kept. The error's code is ENOEXEC for what is no x86-64 ELF file. */
+MUST_CHECK struct error *elf_file_map(int fd, struct elf_file **file);
+
+/* Zeroed pages that cost nothing until they are written, or NULL. */
+uint8_t *elf_pages_new(size_t size);
+void elf_pages_free(uint8_t *pages, size_t size);
+
+/* Takes over the pages, also when it returns NULL because they hold no x86-64 ELF file. */
+struct elf_file *elf_file_from_pages(uint8_t *pages, size_t size);
+struct elf_file *elf_file_from_bytes(const void *bytes, size_t size);
+
+/* The header of a file that has nothing else. */
+Elf64_Ehdr elf_empty_header(void);
+
+void elf_file_free(struct elf_file *file);
+
+bool elf_file_is_intact(const struct elf_file *file);
+
+/* For libdw; NULL if libelf refuses the file. */
+Elf *elf_file_handle(struct elf_file *file);
+
+/* These readers are empty for what the file does not hold. */
+struct reader elf_file_range(const struct elf_file *file, uint64_t offset, uint64_t size);
+struct reader elf_file_bytes_at(const struct elf_file *file, uint64_t address);
+struct reader elf_file_section_bytes(const struct elf_file *file, const Elf64_Shdr *section);
+
+const Elf64_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address);
+const Elf64_Phdr *elf_file_segment_of_type(const struct elf_file *file, uint32_t type);
+const Elf64_Shdr *elf_file_section(const struct elf_file *file, const char *name);
+const Elf64_Shdr *elf_file_section_number(const struct elf_file *file, uint64_t number);
+const char *elf_file_section_name(const struct elf_file *file, const Elf64_Shdr *section);
+
+/* The value of a DT_ entry, or 0. */
+uint64_t elf_file_dynamic(const struct elf_file *file, int64_t tag);
+
+/* A pointer that is stored in the file, as the file counts addresses. */
+uint64_t elf_file_unbias(const struct elf_file *file, uint64_t pointer);
+
+struct build_id build_id_from_bytes(struct reader bytes);
+
+/* The string at an offset into a table of them; "" if there is none. */
+const char *elf_string_at(struct reader strings, uint64_t offset);
+
+/* Copies the next structure, which need not be aligned. */
+bool elf_read_struct(struct reader *reader, void *structure, size_t size);

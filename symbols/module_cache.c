@@ -1,0 +1,151 @@
+#include "symbols/module_cache.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "symbols/module_private.h"
+#include "symbols/process_elf.h"
+
+enum { MOST_IDLE_MODULES = 64 };
+
+struct cached_module {
+	uint64_t key;
+	uint64_t last_use;
+	struct module *module;
+};
+
+struct module_cache {
+	struct notes *notes;
+	VECTOR(struct cached_module) entries;
+	uint64_t uses;
+};
+
+struct module_cache *module_cache_new(struct notes *notes)
+{
+	struct module_cache *cache = alloc_zeroed(1, sizeof *cache);
+	cache->notes = notes;
+	return cache;
+}
+
+void module_cache_free(struct module_cache *cache)
+{
+	if (!cache)
+		return;
+	vector_foreach (entry, &cache->entries)
+		module_release(entry->module);
+	vector_free(&cache->entries);
+	free(cache);
+}
+
+static struct module *find(struct module_cache *cache, uint64_t key)
+{
+	vector_foreach (entry, &cache->entries) {
+		if (entry->key == key && elf_file_is_intact(entry->module->file)) {
+			entry->last_use = ++cache->uses;
+			return module_retain(entry->module);
+		}
+	}
+	return NULL;
+}
+
+static bool drop_one_if_too_many(struct module_cache *cache)
+{
+	struct cached_module *oldest = NULL;
+	size_t idle = 0;
+	vector_foreach (entry, &cache->entries) {
+		if (entry->module->references > 1)
+			continue;
+		idle++;
+		if (!oldest || entry->last_use < oldest->last_use)
+			oldest = entry;
+	}
+	if (idle <= MOST_IDLE_MODULES)
+		return false;
+	module_release(oldest->module);
+	vector_remove_unordered(&cache->entries, (size_t)(oldest - cache->entries.items));
+	return true;
+}
+
+static struct module *add(struct module_cache *cache, uint64_t key, struct elf_file *file,
+			  const char *path, struct target_root *root)
+{
+	if (!file)
+		return NULL;
+	while (drop_one_if_too_many(cache))
+		continue;
+	struct module *module = module_new(file, path, root, cache->notes);
+	vector_push(&cache->entries, (struct cached_module){key, ++cache->uses, module});
+	return module_retain(module);
+}
+
+/* An inode's number is reused, and a file may be rewritten, so its size and time count too. */
+static struct error *open_file(struct module_cache *cache, const struct trace_mapping *mapping,
+			       struct target_root *root, struct module **module)
+{
+	struct stat status;
+	if (fstat(mapping->fd, &status))
+		return error_from_errno(errno, "cannot examine it");
+	const uint64_t identity[] = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
+				     (uint64_t)status.st_mtim.tv_sec,
+				     (uint64_t)status.st_mtim.tv_nsec};
+	const uint64_t key = hash_bytes(identity, sizeof identity, 0);
+	*module = find(cache, key);
+	if (*module)
+		return NULL;
+	struct elf_file *file;
+	TRY(elf_file_map(mapping->fd, &file));
+	*module = add(cache, key, file, mapping->path, root);
+	return NULL;
+}
+
+/* One kernel gives every process the same vdso, so that of a process which is gone is known. */
+static struct module *open_vdso(struct module_cache *cache, const struct trace_mapping *mapping,
+				int memory_fd)
+{
+	const uint64_t key = mapping->end - mapping->start;
+	struct module *module = find(cache, key);
+	return module ? module
+		      : add(cache, key, process_elf_copy_vdso(memory_fd, mapping), mapping->path,
+			    NULL);
+}
+
+static struct module *open_memory(struct module_cache *cache, const struct trace_mappings *all,
+				  size_t index, int memory_fd, struct target_root *root)
+{
+	const struct trace_mapping *code = &all->items[index];
+	const struct trace_mapping *first = process_elf_first_mapping(all, index);
+	if (!first)
+		return NULL;
+	uint8_t page[ELF_PAGE_SIZE];
+	const size_t size = process_read(memory_fd, first->start, page, sizeof page);
+	const uint64_t key = hash_bytes(page, size, hash_number(code->device) ^ code->inode);
+	struct module *module = size ? find(cache, key) : NULL;
+	if (module)
+		return module;
+	struct elf_file *file = process_elf_rebuild(memory_fd, first, code);
+	/* With the process gone too, a library's frames can still be told from generated code. */
+	if (!size && first != code && !text_starts_with(code->path, "/memfd:")) {
+		const Elf64_Ehdr header = elf_empty_header();
+		elf_file_free(file);
+		file = elf_file_from_bytes(&header, sizeof header);
+	}
+	return add(cache, key, file, code->path, root);
+}
+
+struct module *module_cache_open(struct module_cache *cache, const struct trace_mappings *all,
+				 size_t index, int memory_fd, struct target_root *root)
+{
+	const struct trace_mapping *mapping = &all->items[index];
+	if (!strcmp(mapping->path, "[vdso]"))
+		return open_vdso(cache, mapping, memory_fd);
+	if (mapping->fd >= 0) {
+		struct module *module = NULL;
+		struct error *error = open_file(cache, mapping, root, &module);
+		const bool is_settled = !error || error->code == ENOEXEC;
+		error_free(error);
+		if (is_settled)
+			return module;
+	}
+	return open_memory(cache, all, index, memory_fd, root);
+}

@@ -1,0 +1,12 @@
+/* How a space gets the module of a mapping. The cache itself is made through symbols/space.h. */
+#pragma once
+
+#include "symbols/debug_files.h"
+#include "symbols/space.h"
+
+/*
+ * A new reference to the module behind the executable mapping `all->items[index]`, from its file
+ * or else from the process's memory. NULL if that is not ELF.
+ */
+struct module *module_cache_open(struct module_cache *cache, const struct trace_mappings *all,
+				 size_t index, int memory_fd, struct target_root *root);
