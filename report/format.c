@@ -2,12 +2,15 @@
 
 #include <strings.h>
 
+#include "report/flame.h"
 #include "report/writers.h"
 
 const struct format formats[] = {
 	{"folded", {".folded"}, folded_write, NULL},
 	{"flat", {".txt"}, flat_write, NULL},
 	{"data", {".data"}, data_write, NULL},
+	{"html", {".html", ".htm"}, html_write, html_write},
+	{"svg", {".svg"}, svg_write, svg_write},
 	{NULL},
 };
 

@@ -1,0 +1,131 @@
+#include <math.h>
+
+#include "base/text.h"
+#include "report/viewer/page_data.h"
+#include "report/viewer/palette.h"
+
+/* `text` is printable. With no '<' in it, it can neither end its script element nor open one. */
+static void write_string(FILE *out, const char *text)
+{
+	fputc('"', out);
+	while (*text) {
+		const size_t plain = strcspn(text, "\"\\<>");
+		fwrite(text, 1, plain, out);
+		text += plain;
+		if (*text)
+			fprintf(out, "\\u%04x", (unsigned)*text++);
+	}
+	fputc('"', out);
+}
+
+static const char *comma(size_t index)
+{
+	return index ? "," : "";
+}
+
+static const char *boolean(bool value)
+{
+	return value ? "true" : "false";
+}
+
+static void write_caption(FILE *out, const struct caption *caption)
+{
+	fputs("\"facts\":[", out);
+	for (size_t i = 0; i < caption->facts.count; i++) {
+		const struct caption_fact *fact = &caption->facts.items[i];
+		fprintf(out, "%s\n{\"label\":\"%s\",\"warning\":%s,\"value\":", comma(i),
+			fact->label, boolean(fact->warning));
+		write_string(out, fact->value);
+		fputc('}', out);
+	}
+	fputs("],\n\"notes\":[", out);
+	for (size_t i = 0; i < notes_count(&caption->notes); i++) {
+		fputs(comma(i), out);
+		write_string(out, notes_get(&caption->notes, i));
+	}
+	fputs("],\n", out);
+}
+
+static void write_swatches(FILE *out, const char *key, const struct swatch *swatches, size_t count)
+{
+	fprintf(out, "\"%s\":[", key);
+	for (size_t i = 0; i < count; i++)
+		fprintf(out, "%s{\"label\":\"%s\",\"hue\":%u,\"saturation\":%u}", comma(i),
+			swatches[i].label, swatches[i].hue, swatches[i].saturation);
+	fputs("],\n", out);
+}
+
+static void write_sides(FILE *out, const struct graph *graph)
+{
+	fprintf(out, "\"measure\":{\"noun\":\"%s\",\"unitNs\":%.17g,\"inShares\":%s},\n\"sides\":[",
+		graph->measure.noun, graph->measure.unit_ns, boolean(graph->in_shares));
+	for (size_t i = 0; i < graph->side_count; i++) {
+		const struct graph_side *side = &graph->sides[i];
+		size_t frames = 0;
+		vector_foreach (stack, &side->view->stacks)
+			frames += stack->count;
+		fprintf(out, "%s{\"stacks\":%zu,\"frames\":%zu,\"scale\":%.17g}", comma(i),
+			side->view->stacks.count, frames, isfinite(side->scale) ? side->scale : 0);
+	}
+	fputs("],\n", out);
+}
+
+static void write_run(FILE *out, const struct graph *graph)
+{
+	const struct view *view = graph->sides[SIDE_NEW].view;
+	const bool has_events = page_data_has_events(graph);
+	fprintf(out, "\"events\":%zu,\"fromUs\":%.0f,\"toUs\":%.0f,\n\"threads\":[",
+		has_events ? view->events.count : 0, floor((double)view->facts->from_ns / 1000),
+		ceil((double)view->facts->to_ns / 1000));
+	for (size_t i = 0; has_events && i < view->threads.count; i++) {
+		const struct profile_thread *thread = &view->threads.items[i];
+		fprintf(out, "%s\n{\"pid\":%d,\"tid\":%d,\"process\":", comma(i), thread->pid,
+			thread->tid);
+		write_string(out, thread->process_name);
+		fputs(",\"name\":", out);
+		write_string(out, thread->name);
+		fputc('}', out);
+	}
+	fputs("],\n", out);
+}
+
+/* Paths repeat, so a frame refers to them by number. Number 0 is no path. */
+static uint32_t path_number(struct interner *paths, const char *path)
+{
+	return path ? interner_add(paths, path, strlen(path)) : 0;
+}
+
+static void write_frames(FILE *out, const struct graph *graph)
+{
+	struct interner paths = {0};
+	interner_string(&paths, "");
+	fputs("\"frames\":[", out);
+	for (size_t i = 0; i < graph->frames.count; i++) {
+		const struct view_frame *frame = graph->frames.items[i];
+		const uint32_t module = path_number(&paths, frame->module);
+		const uint32_t file = path_number(&paths, frame->file);
+		fputs(i ? ",\n[" : "\n[", out);
+		write_string(out, frame->name);
+		fprintf(out, ",%u,%u,%u]", palette_classify(frame), module, file);
+	}
+	fputs("],\n\"paths\":[", out);
+	for (uint32_t i = 0; i < paths.values.count; i++) {
+		AUTO_FREE char *path = text_printable(interner_get(&paths, i));
+		fputs(comma(i), out);
+		write_string(out, path);
+	}
+	fputs("]", out);
+	interner_free(&paths);
+}
+
+void page_data_write_json(FILE *out, const struct graph *graph)
+{
+	fprintf(out, "{\"taskKind\":%d,", CLASS_TASK);
+	write_swatches(out, "kinds", frame_swatches, CLASS_COUNT);
+	write_swatches(out, "changes", change_swatches, CHANGE_COUNT);
+	write_caption(out, &graph->caption);
+	write_sides(out, graph);
+	write_run(out, graph);
+	write_frames(out, graph);
+	fputc('}', out);
+}

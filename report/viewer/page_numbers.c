@@ -1,0 +1,90 @@
+#include "report/viewer/page_data.h"
+
+enum { FLUSH_SIZE = 48 * 1024 };
+
+/* Bytes on their way to `out` as base64. */
+struct encoder {
+	FILE *out;
+	struct buffer pending;
+};
+
+/* Writes the whole groups of three bytes, and keeps the rest. */
+static void flush_groups(struct encoder *encoder)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	const size_t groups = encoder->pending.count / 3;
+	if (!groups)
+		return;
+	const unsigned char *bytes = (const unsigned char *)encoder->pending.items;
+	AUTO_FREE char *text = alloc_resize(NULL, groups, 4);
+	for (size_t i = 0; i < groups; i++, bytes += 3) {
+		const uint32_t bits = (uint32_t)(bytes[0] << 16 | bytes[1] << 8 | bytes[2]);
+		for (size_t digit = 0; digit < 4; digit++)
+			text[4 * i + digit] = digits[bits >> (18 - 6 * digit) & 63];
+	}
+	fwrite(text, 4, groups, encoder->out);
+	encoder->pending.count %= 3;
+	memmove(encoder->pending.items, bytes, encoder->pending.count);
+}
+
+static void add_number(struct encoder *encoder, uint64_t number)
+{
+	buffer_add_varint(&encoder->pending, number);
+	if (encoder->pending.count >= FLUSH_SIZE)
+		flush_groups(encoder);
+}
+
+static void add_weight(struct encoder *encoder, double weight)
+{
+	/* Doubled, it must still be exact in JavaScript. */
+	if (weight >= 0 && weight < 0x1p52 && (double)(uint64_t)weight == weight) {
+		add_number(encoder, 2 * (uint64_t)weight);
+		return;
+	}
+	add_number(encoder, 1);
+	buffer_add(&encoder->pending, &weight, sizeof weight);
+}
+
+static void add_stacks(struct encoder *encoder, const struct graph_side *side)
+{
+	const struct view_stack *previous = &(struct view_stack){0};
+	vector_foreach (stack, &side->view->stacks) {
+		uint32_t shared = 0;
+		while (shared < stack->count && shared < previous->count &&
+		       stack->frames[shared] == previous->frames[shared])
+			shared++;
+		add_number(encoder, shared);
+		add_number(encoder, stack->count - shared);
+		for (uint32_t i = shared; i < stack->count; i++)
+			add_number(encoder, side->frame_numbers[stack->frames[i]]);
+		add_weight(encoder, stack->weight);
+		previous = stack;
+	}
+}
+
+static void add_events(struct encoder *encoder, const struct view *view)
+{
+	uint64_t previous_us = 0;
+	vector_foreach (event, &view->events) {
+		const uint64_t time_us = event->time_ns / 1000;
+		add_number(encoder, time_us - previous_us);
+		add_number(encoder, event->thread);
+		add_number(encoder, event->stack);
+		add_weight(encoder, event->weight);
+		previous_us = time_us;
+	}
+}
+
+void page_data_write_numbers(FILE *out, const struct graph *graph)
+{
+	struct encoder encoder = {.out = out};
+	for (size_t i = 0; i < graph->side_count; i++)
+		add_stacks(&encoder, &graph->sides[i]);
+	if (page_data_has_events(graph))
+		add_events(&encoder, graph->sides[SIDE_NEW].view);
+	/* The reader knows the counts, so zeros can stand in for base64's padding. */
+	buffer_add(&encoder.pending, "\0", 2);
+	flush_groups(&encoder);
+	buffer_free(&encoder.pending);
+}

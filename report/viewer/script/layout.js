@@ -1,0 +1,92 @@
+// Where the nodes of the tree lie on the screen.
+
+import { tree, widthOf } from './tree.js';
+
+/** @import { TreeNode } from './tree.js' */
+
+/**
+ * The stretch of the root's width that fills the screen, in units of weight.
+ * @typedef {{left: number, width: number}} Span
+ *
+ * One node, or a run of siblings that are each too narrow to draw. Lengths are in pixels.
+ * @typedef {{nodes: TreeNode[], left: number, width: number, narrow: boolean}} Box
+ */
+
+export const ROW_HEIGHT = 20;
+const LEAST_BOX_WIDTH = 0.5;
+
+/**
+ * @param {TreeNode} node
+ * @returns {Span}
+ */
+export function spanOf(node) {
+  let left = 0;
+  for (let step = node; step.parent; step = step.parent) {
+    for (const sibling of tree().childrenOf(step.parent)) {
+      if (sibling === step) break;
+      left += widthOf(sibling);
+    }
+  }
+  return { left, width: widthOf(node) };
+}
+
+/**
+ * Adds the boxes of the children of `parent` that are on the screen to `row`.
+ * @param {Box[]} row
+ * @param {Box} parent
+ * @param {number} scale pixels per unit of weight
+ * @param {number} screenWidth
+ */
+function addChildren(row, parent, scale, screenWidth) {
+  let right = parent.left;
+  /** @type {Box | null} */
+  let run = null;
+  for (const node of tree().childrenOf(parent.nodes[0])) {
+    const left = right;
+    const width = widthOf(node) * scale;
+    right += width;
+    if (left > screenWidth - 0.01) break;
+    if (right < 0.01 || !width) continue;
+    if (width >= LEAST_BOX_WIDTH) {
+      row.push({ nodes: [node], left, width, narrow: false });
+      run = null;
+    } else if (run) {
+      run.nodes.push(node);
+      run.width += width;
+    } else {
+      row.push((run = { nodes: [node], left, width, narrow: true }));
+    }
+  }
+}
+
+/**
+ * The boxes of each row, from left to right.
+ * @param {Span} span
+ * @param {number} screenWidth
+ * @param {number} maxRows
+ */
+export function layOut(span, screenWidth, maxRows) {
+  /** @type {Box[][]} */
+  const rows = [];
+  if (!span.width) return rows;
+  const scale = screenWidth / span.width;
+  const { root } = tree();
+  let row = [{ nodes: [root], left: -span.left * scale, width: widthOf(root) * scale, narrow: false }];
+  while (row.length && rows.length < maxRows) {
+    rows.push(row);
+    const parents = row;
+    row = [];
+    for (const parent of parents) if (!parent.narrow) addChildren(row, parent, scale, screenWidth);
+  }
+  return rows;
+}
+
+/**
+ * The part of a box that is on the screen.
+ * @param {Box} box
+ * @param {number} screenWidth
+ */
+export function visiblePart(box, screenWidth) {
+  const left = Math.max(0, box.left);
+  return { left, width: Math.min(screenWidth, box.left + box.width) - left };
+}

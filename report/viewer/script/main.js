@@ -1,0 +1,21 @@
+// Starts the page. Each part listens to the state (state.js) and redraws itself from it.
+
+import { startFlame } from './flame.js';
+import { startKeys } from './keys.js';
+import { startPicker } from './picker.js';
+import { startSearch } from './search.js';
+import { readAddress } from './state.js';
+import { startTable } from './table.js';
+import { startTimeline } from './timeline.js';
+import { startToolbar } from './toolbar.js';
+
+// The parts that take up room come before the canvases, which fill what is left.
+startToolbar();
+startPicker();
+startSearch();
+startTimeline();
+startFlame();
+startTable();
+startKeys();
+addEventListener('popstate', readAddress);
+readAddress();
