@@ -31,7 +31,8 @@ static void merge_frames(struct graph *graph)
 		const struct view *view = graph->sides[side].view;
 		graph->sides[side].frame_numbers =
 			alloc_zeroed(view->frames.count + 1, sizeof(uint32_t));
-		vector_foreach (frame, &view->frames)
+		for (const struct view_frame *frame = view->frames.items;
+		     frame && frame < view->frames.items + view->frames.count; frame++)
 			vector_push(&all, (struct side_frame){frame, side});
 	}
 	vector_sort(&all, compare_side_frames);
@@ -58,7 +59,8 @@ static bool find_only_root(const struct view *view, uint32_t *root)
 	return true;
 }
 
-/* Two builds of a program often differ in name, which would leave their graphs nothing in common. */
+/* Two builds of a program often differ in name, which would leave their graphs nothing in common.
+ */
 static void pair_only_roots(struct graph *graph)
 {
 	const struct graph_side *old = &graph->sides[SIDE_OLD], *new = &graph->sides[SIDE_NEW];

@@ -61,7 +61,8 @@ static void write_heading(FILE *out, const struct caption *caption)
 	fprintf(out, "<text class=\"title\" x=\"%d\" y=\"30\">", MARGIN);
 	write_shortened(out, caption->title, MAX_TITLE_CHARACTERS);
 	fprintf(out, "</text>\n<text class=\"facts\" x=\"%d\" y=\"50\">", MARGIN);
-	vector_foreach (fact, &caption->facts) {
+	for (const struct caption_fact *fact = caption->facts.items;
+	     fact && fact < caption->facts.items + caption->facts.count; fact++) {
 		fprintf(out, "<tspan dx=\"%d\">%s </tspan><tspan class=\"%s\">",
 			fact == caption->facts.items ? 0 : 18, fact->label,
 			fact->warning ? "warning" : "value");
@@ -79,7 +80,8 @@ static void write_figures(FILE *out, const struct graph *graph, const struct box
 		measure_add_amount(&text, &graph->measure, after);
 		buffer_printf(&text, ", %.2f%%", 100 * box->width);
 	} else if (graph->in_shares) {
-		buffer_printf(&text, "%.1f%% → %.1f%%, %+.1f points", before, after, after - before);
+		buffer_printf(&text, "%.1f%% → %.1f%%, %+.1f points", before, after,
+			      after - before);
 	} else if (graph->measure.unit_ns > 0) {
 		buffer_printf(&text, "%.1f ms → %.1f ms, %+.1f ms", before, after, after - before);
 	} else {
@@ -141,7 +143,8 @@ static void write_legend(FILE *out, const struct graph *graph, const struct boxe
 		return;
 	}
 	bool shown[CLASS_COUNT] = {0};
-	vector_foreach (box, &boxes->all)
+	for (const struct box *box = boxes->all.items;
+	     box && box < boxes->all.items + boxes->all.count; box++)
 		if (box->frame)
 			shown[palette_classify(box->frame)] = true;
 	for (size_t i = 0; i < CLASS_COUNT; i++)
@@ -163,7 +166,8 @@ struct error *svg_write(FILE *out, const struct rendering *rendering)
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
 		"viewBox=\"0 0 %d %u\">\n%s"
 		"<rect width=\"100%%\" height=\"100%%\" rx=\"8\" fill=\"#fdfcfa\"/>\n",
-		PICTURE_WIDTH, bottom + LEGEND_HEIGHT, PICTURE_WIDTH, bottom + LEGEND_HEIGHT, style);
+		PICTURE_WIDTH, bottom + LEGEND_HEIGHT, PICTURE_WIDTH, bottom + LEGEND_HEIGHT,
+		style);
 	write_heading(out, &graph.caption);
 	if (remark)
 		fprintf(out, "<text class=\"facts warning\" x=\"%d\" y=\"%d\">%s</text>\n", MARGIN,
