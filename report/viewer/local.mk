@@ -16,6 +16,8 @@ libprof_a_SOURCES += \
 	report/viewer/palette.h \
 	report/viewer/svg.c
 
+unit_tests += tests/unit/flame_test
+
 # They are joined into one module in this order, so each comes after those that it imports.
 viewer_scripts = \
 	$(srcdir)/report/viewer/script/dom.js \

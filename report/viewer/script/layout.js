@@ -14,6 +14,7 @@ import { tree, widthOf } from './tree.js';
 
 export const ROW_HEIGHT = 20;
 const LEAST_BOX_WIDTH = 0.5;
+const ROUNDING = 1e-6;
 
 /**
  * @param {TreeNode} node
@@ -45,8 +46,8 @@ function addChildren(row, parent, scale, screenWidth) {
     const left = right;
     const width = widthOf(node) * scale;
     right += width;
-    if (left > screenWidth - 0.01) break;
-    if (right < 0.01 || !width) continue;
+    if (left > screenWidth - ROUNDING) break;
+    if (right < ROUNDING || !width) continue;
     if (width >= LEAST_BOX_WIDTH) {
       row.push({ nodes: [node], left, width, narrow: false });
       run = null;
