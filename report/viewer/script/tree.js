@@ -159,10 +159,12 @@ export function widthOf({ now, old }) {
   return state.widths === 'old' ? old : now + old;
 }
 
-export const tree = derived(
-  () => [selection(), state.view],
-  () => new Tree(selection(), state.view === 'inverted'),
-);
+const topDownTree = derived(() => [selection()], () => new Tree(selection(), false));
+const invertedTree = derived(() => [selection()], () => new Tree(selection(), true));
+
+export function tree() {
+  return state.view === 'inverted' ? invertedTree() : topDownTree();
+}
 
 export const zoomedNode = derived(
   () => [tree(), state.zoom, state.widths],
