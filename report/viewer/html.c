@@ -35,10 +35,8 @@ static const struct slot {
 	const char *mark;
 	void (*write)(FILE *out, const struct graph *graph);
 } slots[] = {
-	{"{{title}}", write_title},
-	{"{{style}}", write_style},
-	{"{{json}}", page_data_write_json},
-	{"{{numbers}}", page_data_write_numbers},
+	{"{{title}}", write_title},	    {"{{style}}", write_style},
+	{"{{json}}", page_data_write_json}, {"{{numbers}}", page_data_write_numbers},
 	{"{{script}}", write_script},
 };
 

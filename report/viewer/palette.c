@@ -92,7 +92,8 @@ uint32_t palette_change_colour(double before, double after)
 		return palette_swatch_colour(&change_swatches[CHANGE_NEW]);
 	if (after <= 0)
 		return palette_swatch_colour(&change_swatches[CHANGE_VANISHED]);
-	const struct swatch *swatch = &change_swatches[after > before ? CHANGE_GREW : CHANGE_SHRANK];
+	const struct swatch *swatch =
+		&change_swatches[after > before ? CHANGE_GREW : CHANGE_SHRANK];
 	/* Doubling or halving gives the full colour, and no change gives grey. */
 	const double strength = fmin(1, fabs(log2(after / before)));
 	return rgb_from_hsl(swatch->hue, sqrt(strength) * swatch->saturation / 100,

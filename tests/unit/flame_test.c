@@ -24,10 +24,12 @@ static struct profile *make_profile(struct run_facts facts, size_t events)
 	facts.command = "shop --open";
 	profile_set_facts(profile, &facts);
 	bool is_new;
-	const location_id location = profile_intern_location(profile, &(struct location){0}, &is_new);
+	const location_id location =
+		profile_intern_location(profile, &(struct location){0}, &is_new);
 	profile_name_location(profile, location, NULL, &(struct frame_name){.function = "work"}, 1);
 	const struct event event = {
-		.thread = profile_intern_thread(profile, &(struct profile_thread){7, 7, "shop", "<b>"}),
+		.thread = profile_intern_thread(profile,
+						&(struct profile_thread){7, 7, "shop", "<b>"}),
 		.stack = profile_intern_stack(profile, &location, 1, STACK_WHOLE),
 		.weight = 1,
 		.socket = facts.event == EVENT_SOCKET ? &call : NULL,
@@ -108,9 +110,9 @@ TEST(an_absolute_difference_compares_milliseconds_per_run_across_rates)
 
 TEST(a_difference_keeps_what_vanished)
 {
-	assert_picture_has((struct request){load_folded("p;kept 7\n"),
-					    load_folded("p;gone 1\np;kept 3\n")},
-			   "gone (25.0% → 0.0%, -25.0 points)");
+	assert_picture_has(
+		(struct request){load_folded("p;kept 7\n"), load_folded("p;gone 1\np;kept 3\n")},
+		"gone (25.0% → 0.0%, -25.0 points)");
 }
 
 TEST(an_empty_picture_says_so)
@@ -150,13 +152,15 @@ static struct profile *random_profile(uint64_t *seed)
 	for (int stack = 0; stack < 40; stack++) {
 		buffer_add_string(&folded, "p");
 		for (uint64_t depth = random_below(seed, 5); depth; depth--)
-			buffer_printf(&folded, ";%s", names[random_below(seed, ARRAY_LENGTH(names))]);
+			buffer_printf(&folded, ";%s",
+				      names[random_below(seed, ARRAY_LENGTH(names))]);
 		buffer_printf(&folded, " %d\n", 1 + (int)random_below(seed, 9));
 	}
 	return load_folded(buffer_string(&folded));
 }
 
-static double weight_with_prefix(const struct view *view, const struct box *const *path, size_t rows)
+static double weight_with_prefix(const struct view *view, const struct box *const *path,
+				 size_t rows)
 {
 	double weight = 0;
 	for (size_t i = 0; i < view->stacks.count; i++) {
