@@ -1,0 +1,54 @@
+#include "unwind/rule.h"
+
+const enum register_id saved_registers[SAVED_REGISTER_COUNT] = {
+	REGISTER_RBP, REGISTER_RBX, REGISTER_R12, REGISTER_R13, REGISTER_R14, REGISTER_R15,
+};
+
+const struct rule frame_pointer_rule = {
+	.kind = RULE_OFFSETS,
+	.base = REGISTER_FP,
+	.offset = 16,
+	.saved = {-16, SAVED_LOST, SAVED_LOST, SAVED_LOST, SAVED_LOST, SAVED_LOST},
+};
+
+struct rule rule_without_registers(enum register_id base, int32_t offset)
+{
+	struct rule rule = frame_pointer_rule;
+	rule.base = (uint8_t)base;
+	rule.offset = offset;
+	rule.saved[SAVED_FP] = SAVED_LOST;
+	return rule;
+}
+
+enum step_result rule_apply(const struct rule *rule, const struct snapshot *snapshot,
+			    const struct registers *frame, struct registers *caller)
+{
+	if (!registers_has(frame, rule->base))
+		return STEP_DECLINED;
+	const uint64_t frame_address = frame->values[rule->base] + (uint64_t)rule->offset;
+	uint64_t word;
+	if (!stack_word(snapshot, frame_address - 8, &word))
+		return STEP_OUT_OF_STACK;
+
+	caller->known =
+		frame->known & (REGISTERS_CALLEE_SAVED | REGISTER_BIT(REGISTER_THREAD_POINTER));
+	caller->values[REGISTER_THREAD_POINTER] = frame->values[REGISTER_THREAD_POINTER];
+	registers_set(caller, REGISTER_PC, word);
+	registers_set(caller, REGISTER_SP, frame_address + rule->popped_bytes);
+	for (size_t i = 0; i < SAVED_REGISTER_COUNT; i++) {
+		const enum register_id id = saved_registers[i];
+		const int32_t place = rule->saved[i];
+		const uint64_t address = frame_address + (uint64_t)place;
+		if (place == SAVED_UNTOUCHED)
+			caller->values[id] = frame->values[id];
+		else if (place != SAVED_LOST && stack_word(snapshot, address, &word))
+			registers_set(caller, id, word);
+		else if (place != SAVED_LOST && rule->base == REGISTER_SP &&
+			 address < frame->values[REGISTER_SP])
+			/* An epilogue has popped it, and perf copies nothing below sp. */
+			caller->values[id] = frame->values[id];
+		else
+			caller->known &= ~REGISTER_BIT(id);
+	}
+	return STEP_MOVED;
+}

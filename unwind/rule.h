@@ -1,0 +1,51 @@
+/*
+ * A rule says where a frame keeps its caller's registers. It is a tiny value, the same whether
+ * it came from CFI, from Go's table or from reading the code. The frame address (DWARF's CFA) is
+ * a register plus an offset; the return address lies just below it, and each callee-saved register
+ * is either untouched or saved at a fixed distance from it.
+ */
+#pragma once
+
+#include "unwind/walk.h"
+
+enum rule_kind {
+	RULE_NOT_SOUGHT,
+	RULE_NONE,
+	RULE_OFFSETS,
+	RULE_ROOT,
+	RULE_COMPLEX, /* CFI that does not fit this form: see cfi.h */
+};
+
+enum { SAVED_REGISTER_COUNT = 6, SAVED_FP = 0 };
+enum { SAVED_UNTOUCHED = 0, SAVED_LOST = INT32_MIN };
+
+extern const enum register_id saved_registers[SAVED_REGISTER_COUNT];
+
+struct rule {
+	uint8_t kind;	       /* enum rule_kind */
+	uint8_t base;	       /* enum register_id */
+	uint16_t popped_bytes; /* arguments that the return removes */
+	int32_t offset;
+	int32_t saved[SAVED_REGISTER_COUNT];
+};
+
+/* The frame of `push rbp; mov rbp, rsp`, of which nothing else is known. */
+extern const struct rule frame_pointer_rule;
+
+/* A rule of RULE_OFFSETS that knows only the return address. */
+struct rule rule_without_registers(enum register_id base, int32_t offset);
+
+/* Gives STEP_MOVED, STEP_OUT_OF_STACK, or STEP_DECLINED if the base register is not known. */
+enum step_result rule_apply(const struct rule *rule, const struct snapshot *snapshot,
+			    const struct registers *frame, struct registers *caller);
+
+/* snapshot_read_word(), inlined for the thread's own stack. */
+static inline bool stack_word(const struct snapshot *snapshot, uint64_t address, uint64_t *word)
+{
+	const struct memory_range *stack = &snapshot->ranges[CAPTURE_STACK];
+	const uint64_t offset = address - stack->address;
+	if (offset >= stack->size || stack->size - offset < sizeof *word)
+		return snapshot_read_word(snapshot, address, word);
+	memcpy(word, stack->bytes + offset, sizeof *word);
+	return true;
+}
