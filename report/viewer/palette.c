@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 const struct swatch frame_swatches[CLASS_COUNT] = {
-	[CLASS_PROGRAM] = {"Native", 24, 92},
+	[CLASS_PROGRAM] = {"Program", 24, 92},
 	[CLASS_LIBRARY] = {"Shared library", 45, 88},
 	[CLASS_INLINED] = {"Inlined", 178, 50},
 	[CLASS_JIT] = {"JIT-compiled", 125, 46},

@@ -1,4 +1,6 @@
 /* The still picture: a heading, the flames growing upward, and a legend. It has no script. */
+#include <ctype.h>
+
 #include "report/flame.h"
 #include "report/viewer/boxes.h"
 #include "report/viewer/markup.h"
@@ -54,6 +56,25 @@ static void write_shortened(FILE *out, const char *text, size_t columns)
 	markup_write_text(out, text, used > columns ? kept_size : size);
 	if (used > columns)
 		fputs("…", out);
+}
+
+/* Leaves out a name's outer qualifiers, "java.util." or "std::", until it fits or has none. */
+static const char *without_qualifiers(const char *name, size_t columns)
+{
+	for (size_t length = strlen(name); length > columns;) {
+		size_t end = 0;
+		while (isalnum((unsigned char)name[end]) ||
+		       (name[end] && strchr("_$@-", name[end])))
+			end++;
+		const size_t separator = strspn(name + end, ":./");
+		const char next = name[end + separator];
+		if (!end || !separator || (name[end] == ':' && separator == 1) || !next ||
+		    isdigit((unsigned char)next))
+			break;
+		name += end + separator;
+		length -= end + separator;
+	}
+	return name;
 }
 
 static void write_heading(FILE *out, const struct caption *caption)
@@ -113,7 +134,7 @@ static void write_box(FILE *out, const struct graph *graph, const struct box *bo
 	const double columns = (width - 1.5 * LABEL_INSET) / character_width;
 	if (columns >= 3) {
 		fprintf(out, "<text x=\"%.1f\" y=\"%u\">", left + LABEL_INSET, top + 12);
-		write_shortened(out, name, (size_t)columns);
+		write_shortened(out, without_qualifiers(name, (size_t)columns), (size_t)columns);
 		fputs("</text>", out);
 	}
 	fputs("</g>\n", out);

@@ -34,7 +34,7 @@ const helpers = {
   /** The rows of a table, each as "name share share". */
   rows: (selector) =>
     page.$$eval(`${selector} tbody tr`, (rows) =>
-      rows.map((row) => [...row.querySelectorAll('span, b')].map((cell) => cell.textContent).join(' ')),
+      rows.map((row) => [...row.querySelectorAll('.label, b')].map((cell) => cell.textContent).join(' ')),
     ),
 
   /** The window's coordinates at a share of the graph's width, in a row counted from the root. */

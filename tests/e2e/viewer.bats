@@ -52,7 +52,7 @@ write_shop() {
 	write_shop
 	browse shop.html <<-'EOF'
 		await page.mouse.move(...await at(0.5, 3));
-		await shows('#tooltip', 'render Total 60.0% 60 samples Self 15.0% 15 samples Native');
+		await shows('#tooltip', 'render Total 60.0% 60 samples Self 15.0% 15 samples Program');
 		await page.mouse.move(...await at(0.1, 4));
 		await shows('#tooltip', /^copy Total 20.0% .* Total, all paths 25.0% /);
 		assert.deepEqual((await rows('#functions')).slice(0, 3),
@@ -75,7 +75,7 @@ write_shop() {
 	need_browser
 	write_shop
 	browse shop.html <<-'EOF'
-		await shows('#legend', 'Native JIT-compiled Process or thread');
+		await shows('#legend', 'Program JIT-compiled Process or thread');
 		const [red, green, blue] = await colourAt(0.5, 4);
 		assert.ok(green > red && green > blue, 'JIT code is green');
 		await page.fill('#search', 'parse');
@@ -169,7 +169,7 @@ write_shop() {
 	"$PROF" report --title '</title><img src=x>' -o odd.html -o odd.svg odd.folded
 	browse odd.html <<-'EOF'
 		assert.equal(await page.title(), '</title><img src=x> · prof');
-		assert.deepEqual(await page.locator('#functions td span').allTextContents(), [
+		assert.deepEqual(await page.locator('#functions .label').allTextContents(), [
 			'"\\\'&amp]]>{{json}}', '<!--<script>', '</script><script>alert(1)</script>',
 			'<img src=x onerror=alert(1)>', '__proto__', 'a [2J\ufffd\uffffb', 'p']);
 		await page.mouse.click(...await at(0.55, 2));

@@ -115,6 +115,12 @@ TEST(a_difference_keeps_what_vanished)
 		"gone (25.0% → 0.0%, -25.0 points)");
 }
 
+TEST(a_name_that_does_not_fit_loses_its_qualifiers_first)
+{
+	assert_picture_has((struct request){load_folded("p;java.util.HashMap.get 8\np;rest 92\n")},
+			   ">HashMap.get</text>");
+}
+
 TEST(an_empty_picture_says_so)
 {
 	assert_picture_has((struct request){make_profile((struct run_facts){0}, 0)}, "is empty");
@@ -207,6 +213,7 @@ int main(void)
 		cmocka_unit_test(amounts_are_in_the_unit_of_the_event_and_value),
 		cmocka_unit_test(an_absolute_difference_compares_milliseconds_per_run_across_rates),
 		cmocka_unit_test(a_difference_keeps_what_vanished),
+		cmocka_unit_test(a_name_that_does_not_fit_loses_its_qualifiers_first),
 		cmocka_unit_test(an_empty_picture_says_so),
 		cmocka_unit_test(a_picture_says_when_it_is_too_deep_to_draw),
 		cmocka_unit_test(the_page_holds_notes_and_losses_but_no_markup_from_the_profile),

@@ -60,7 +60,7 @@ function changeColour({ now, old }) {
   if (!old || !now) return swatchColour(old ? vanished : added);
   const { hue, saturation } = now > old ? grew : shrank;
   const strength = Math.min(1, Math.abs(Math.log2(now / old)));
-  return themed(hue, Math.sqrt(strength) * saturation, 88 - 18 * strength);
+  return themed(hue, Math.sqrt(strength) * saturation, isDark() ? 60 + 14 * strength : 88 - 18 * strength);
 }
 
 /**

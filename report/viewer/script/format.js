@@ -1,8 +1,17 @@
-// Figures as people read them.
+// Figures and names as people read them.
 
 import { profile } from './data.js';
 
 const countFormat = new Intl.NumberFormat('en-US', { maximumFractionDigits: 2 });
+
+/**
+ * Where a name could start if its outer qualifiers were left out: "a.b.C.f" gives 0, 2, 4 and 6.
+ * @param {string} name
+ */
+export function qualifierEnds(name) {
+  const qualifiers = name.matchAll(/[\w$@-]+(::|[./])(?=[A-Za-z_$~<(])/gy);
+  return [0, ...Array.from(qualifiers, (match) => match.index + match[0].length)];
+}
 
 /** @param {number} nanoseconds */
 export function formatDuration(nanoseconds) {

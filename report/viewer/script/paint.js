@@ -3,7 +3,7 @@
 import { colourOf } from './colours.js';
 import { isDifference } from './data.js';
 import { styleValue } from './dom.js';
-import { formatChange, formatShare } from './format.js';
+import { formatChange, formatShare, qualifierEnds } from './format.js';
 import { chosenFrame } from './functions.js';
 import { ROW_HEIGHT, visiblePart } from './layout.js';
 import { matches } from './search.js';
@@ -27,12 +27,10 @@ function fitName(context, name, room) {
   const fits = (/** @type {string} */ text) =>
     text.length * 2 < room && context.measureText(text).width <= room;
   let text = name;
-  while (!fits(text)) {
-    const qualifier = /^[\w$@-]+(::|[./])(?=[A-Za-z_$~<(][^ ]{3})/.exec(text);
-    if (!qualifier) break;
-    text = text.slice(qualifier[0].length);
+  for (const start of qualifierEnds(name)) {
+    text = name.slice(start);
+    if (fits(text)) return text;
   }
-  if (fits(text)) return text;
   let [low, high] = [0, Math.min(text.length, Math.ceil(room / 2))];
   while (low < high) {
     const middle = (low + high + 1) >> 1;

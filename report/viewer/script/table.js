@@ -3,7 +3,7 @@
 import { colourOf, isDark } from './colours.js';
 import { events, frameNames, isDifference, profile } from './data.js';
 import { find, make, makeSwatch } from './dom.js';
-import { formatAmount, formatChange, formatShare } from './format.js';
+import { formatAmount, formatChange, formatShare, qualifierEnds } from './format.js';
 import { chosenFrame, functionTallies, neighboursOf } from './functions.js';
 import { Pane } from './pane.js';
 import { matches } from './search.js';
@@ -34,8 +34,11 @@ function nameColumn(label, tally) {
   const cell = (/** @type {number} */ frame) => {
     const module = profile.paths[profile.frames[frame][2]].replace(/.*\//, '');
     const swatch = makeSwatch(colourOf(frame, tally.at(frame)));
-    const element = make('td', 'name', swatch, make('span', '', frameNames[frame]), make('small', '', module));
-    element.title = frameNames[frame];
+    const name = frameNames[frame];
+    const start = qualifierEnds(name).at(-2) ?? 0;
+    const label = make('span', 'label', make('span', 'qualifier', name.slice(0, start)), make('span', '', name.slice(start)));
+    const element = make('td', 'name', make('div', '', swatch, label, make('small', '', module)));
+    element.title = name;
     return element;
   };
   return { key: 'name', label, className: 'name', rank: (frame) => -frame, cell };
