@@ -1,3 +1,31 @@
 libprof_a_SOURCES += \
+	cli/runtime_files.c \
+	cli/runtime_files.h \
+	cli/runtime_switches.c \
+	cli/runtime_switches.h \
+	symbols/jit/beam.c \
+	symbols/jit/code_index.c \
+	symbols/jit/code_index.h \
+	symbols/jit/code_log.c \
+	symbols/jit/code_log.h \
+	symbols/jit/code_watch.c \
+	symbols/jit/code_watch.h \
+	symbols/jit/cpython.c \
+	symbols/jit/dotnet.c \
+	symbols/jit/hotspot.c \
+	symbols/jit/image_files.c \
+	symbols/jit/image_files.h \
+	symbols/jit/java_names.h \
+	symbols/jit/jit.c \
 	symbols/jit/jit.h \
-	cli/runtime_switches.h
+	symbols/jit/jitdump.c \
+	symbols/jit/jitdump.h \
+	symbols/jit/perf_map.c \
+	symbols/jit/perf_map.h \
+	symbols/jit/runtime.c \
+	symbols/jit/runtime.h \
+	symbols/jit/source.c \
+	symbols/jit/source.h \
+	symbols/jit/user_maps.c \
+	symbols/jit/user_maps.h \
+	symbols/jit/v8.c

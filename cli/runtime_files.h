@@ -1,0 +1,34 @@
+/*
+ * Removes the files that runtimes wrote only because prof asked them to. In doubt a file stays. It
+ * goes if its process was one that prof followed, ran a runtime whose switch prof had set, and had
+ * not asked for the file itself; and if it is a plain file of that process's user, created after
+ * the process, with that runtime's names in it.
+ */
+#pragma once
+
+#include "symbols/jit/runtime.h"
+
+struct runtime_process {
+	const struct runtime *runtime;
+	int directory_fd; /* its /tmp */
+	pid_t inner_pid;
+	uid_t uid;
+	uint64_t started_unix_ns;
+};
+
+/* The zero value removes nothing. */
+struct runtime_files {
+	bool caused[RUNTIME_COUNT];		/* whose switch is prof's alone */
+	struct map own_requests;		/* images that asked for their files */
+	VECTOR(struct runtime_process) running; /* whose files wait for the end of the command */
+};
+
+/* A file of the image was found: a moment at which its environment can probably still be read. */
+void runtime_files_found(struct runtime_files *files, const struct space *space);
+
+/* The files of a process that has exited go at once. */
+void runtime_files_end_image(struct runtime_files *files, const struct space *space,
+			     enum image_ending ending);
+
+/* Removes the rest, and frees everything. */
+void runtime_files_remove(struct runtime_files *files);
