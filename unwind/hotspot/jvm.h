@@ -1,0 +1,55 @@
+/*
+ * One JVM, as every part of the stepper sees it: its memory, its layout, its flags, and the moment
+ * of the snapshot that is being walked.
+ *
+ * Code and classes are freed and their addresses reused, so whatever is cached carries a stamp of
+ * when it was last read. It was on a stack then, and only a collection that begins later can unload
+ * it. So it holds until the count of collections changes, and at most for a lease, which covers
+ * what is freed in other ways: swept code, and redefined classes.
+ */
+#pragma once
+
+#include "unwind/hotspot/layout.h"
+
+struct jvm_flags {
+	bool debug_non_safepoints;
+	bool compressed_references, compressed_classes, compact_headers;
+	bool z_collector, z_generational;
+};
+
+struct stamp {
+	uint64_t time_ns;
+	uint32_t collections;
+};
+
+struct jvm {
+	struct jvm_memory memory;
+	struct layout layout;
+	struct jvm_flags flags;
+
+	struct stamp snapshot; /* its time, and the count of collections as of its walk */
+	bool leases_revoked;   /* for a second try at a walk that failed */
+	uint64_t java_heap;
+
+	/* What the caches hold. They are emptied together, between walks. */
+	struct interner strings;
+	size_t cached_bytes;
+};
+
+/* Call it once the JVM has parsed its arguments. */
+void jvm_read_flags(struct jvm *jvm);
+
+void jvm_begin_walk(struct jvm *jvm, uint64_t snapshot_time_ns);
+
+/* Whether the process has ended, so that the caches are all there is. */
+bool jvm_is_gone(const struct jvm *jvm);
+
+/* For something that has just been read. */
+struct stamp jvm_stamp(const struct jvm *jvm);
+
+bool jvm_stamp_holds(const struct jvm *jvm, struct stamp stamp, uint64_t lease_ns);
+
+/* A copy that lasts as long as the caches. */
+const char *jvm_keep_string(struct jvm *jvm, const char *string);
+
+void jvm_forget_strings(struct jvm *jvm);

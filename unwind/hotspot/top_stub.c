@@ -1,0 +1,201 @@
+/*
+ * The top frame in a stub. Stubs are written by hand: some have a frame pointer, some a recorded
+ * size, and some neither. Trusting rbp in one that has no frame would silently drop callers, so a
+ * return address found by rbp or by searching must follow a call to this very blob, or be a site.
+ */
+#include "base/reader.h"
+#include "unwind/hotspot/top_frame.h"
+
+enum {
+	MAX_SEARCH_BYTES = 512,
+	MAX_STUB_FRAME_BYTES = 8192, /* with all of AVX-512's registers saved */
+	/* Of the call stub's code, on either side of its call. */
+	CALL_STUB_BEFORE = 256,
+	CALL_STUB_AFTER = 128,
+};
+
+/* The bytes before a return address. */
+struct call_bytes {
+	uint8_t bytes[13];
+};
+
+static bool read_call(const struct top_frame *top, uint64_t pc, struct call_bytes *call)
+{
+	return jvm_read(&top->walker->jvm.memory, pc - sizeof call->bytes, call->bytes,
+			sizeof call->bytes);
+}
+
+/* HotSpot calls with `call target`, or from afar with `mov r10,target; call r10`. */
+static bool returns_from(const struct top_frame *top, const struct blob *blob, uint64_t pc)
+{
+	struct call_bytes call;
+	if (!code_cache_contains(&top->walker->code, pc) || !read_call(top, pc, &call))
+		return false;
+	struct reader far = reader_of(call.bytes, sizeof call.bytes);
+	if (reader_u16(&far) == 0xba49 && blob_contains(blob, reader_u64(&far)))
+		return true;
+	struct reader near = reader_of(call.bytes + sizeof call.bytes - 5, 5);
+	return reader_u8(&near) == 0xe8 &&
+	       blob_contains(blob, pc + (uint64_t)(int32_t)reader_u32(&near));
+}
+
+/* Native code reaches a stub through a pointer: FF /2, in any of its lengths. */
+static bool follows_indirect_call(const struct top_frame *top, uint64_t pc)
+{
+	static const uint8_t lengths[] = {2, 3, 4, 6, 7};
+	struct call_bytes call;
+	if (code_cache_contains(&top->walker->code, pc) || !read_call(top, pc, &call))
+		return false;
+	for (size_t i = 0; i < ARRAY_LENGTH(lengths); i++) {
+		const uint8_t *code = call.bytes + sizeof call.bytes - lengths[i];
+		if (code[0] == 0xff && (code[1] & 0x38) == 0x10)
+			return true;
+	}
+	return false;
+}
+
+static bool try_native_caller(const struct top_frame *top, struct frame_position caller)
+{
+	if (!follows_indirect_call(top, caller.pc))
+		return false;
+	callers_end_at(top->walker, caller);
+	return true;
+}
+
+static struct frame_position returning_through(const struct top_frame *top, uint64_t slot,
+					       uint64_t fp)
+{
+	return (struct frame_position){top_frame_word(top, slot), slot + WORD, fp};
+}
+
+static bool try_java_caller(const struct top_frame *top, const struct blob *blob,
+			    struct frame_position caller)
+{
+	/* The interpreter calls stubs from places where it has no frame, too. */
+	if (!interpreter_contains(&top->walker->interpreter, caller.pc) &&
+	    callers_follow(top->walker, caller, 0))
+		return true;
+	return (interpreter_contains(&top->walker->interpreter, caller.pc) ||
+		returns_from(top, blob, caller.pc)) &&
+	       top_frame_try_stub_caller(top, caller);
+}
+
+/* The caller, where the next instruction shows that the frame is being built or taken down. */
+static bool caller_by_phase(const struct top_frame *top, struct frame_position *caller)
+{
+	const enum frame_phase phase = top_frame_phase(top);
+	if (phase == PHASE_NO_FRAME)
+		*caller = returning_through(top, top->sp, top->fp);
+	else if (phase == PHASE_FP_PUSHED)
+		*caller = returning_through(top, top->sp + WORD, top_frame_word(top, top->sp));
+	else
+		return false;
+	return true;
+}
+
+static bool try_frame_pointer(const struct top_frame *top, const struct blob *blob)
+{
+	if (top->fp - top->sp > MAX_STUB_FRAME_BYTES)
+		return false;
+	/* The barrier at a method's entry pushes a word before it pushes rbp. */
+	for (uint64_t words = 1; words <= 2; words++) {
+		const struct frame_position caller = returning_through(
+			top, top->fp + words * WORD, top_frame_word(top, top->fp));
+		if (returns_from(top, blob, caller.pc) && top_frame_try_stub_caller(top, caller))
+			return true;
+	}
+	return false;
+}
+
+static bool try_recorded_size(const struct top_frame *top, const struct blob *blob)
+{
+	struct frame_position caller;
+	return blob->header.frame_bytes &&
+	       caller_with_sp(top->walker, top->sp + blob->header.frame_bytes, &caller) &&
+	       try_java_caller(top, blob, caller);
+}
+
+static bool search_stack(const struct top_frame *top, const struct blob *blob)
+{
+	for (uint64_t offset = 0; offset < MAX_SEARCH_BYTES; offset += WORD) {
+		const uint64_t slot = top->sp + offset;
+		const uint64_t pushed_fp = top_frame_word(top, slot - WORD);
+		if (!code_cache_contains(&top->walker->code, top_frame_word(top, slot)))
+			continue;
+		if (try_java_caller(top, blob, returning_through(top, slot, top->fp)) ||
+		    (offset && try_java_caller(top, blob, returning_through(top, slot, pushed_fp))))
+			return true;
+	}
+	return false;
+}
+
+static bool find_caller(const struct top_frame *top, const struct blob *blob)
+{
+	struct frame_position caller;
+	if (caller_by_phase(top, &caller) &&
+	    (try_java_caller(top, blob, caller) || try_native_caller(top, caller)))
+		return true;
+	/* A stub that has called out has its whole frame. */
+	if (!top->pc_is_exact && try_recorded_size(top, blob))
+		return true;
+	if (try_frame_pointer(top, blob))
+		return true;
+	if (top->pc_is_exact && !blob->header.frame_bytes &&
+	    try_native_caller(top, returning_through(top, top->sp, top->fp)))
+		return true;
+	if (top->pc_is_exact && try_recorded_size(top, blob))
+		return true;
+	/* The call may have been patched since, or have come by way of another stub. */
+	const bool fp_is_near = top->fp - top->sp <= blob->header.frame_bytes;
+	if (blob->header.frame_bytes && fp_is_near && top_frame_try_saved(top, top->fp + 2 * WORD))
+		return true;
+	return search_stack(top, blob);
+}
+
+/*
+ * An adapter pops the return address into rax while it rearranges the arguments, and keeps the
+ * caller's sp in r13.
+ */
+static bool find_adapter_caller(const struct top_frame *top)
+{
+	const uint64_t on_top = top_frame_word(top, top->sp);
+	const uint64_t rax = top_frame_register(top, REGISTER_RAX);
+	const uint64_t r13 = top_frame_register(top, REGISTER_R13);
+	/* While it has the VM patch the call, r13 points at the return address. */
+	if (!top->pc_is_exact)
+		return top_frame_try(top, top_frame_word(top, r13), r13 + WORD);
+	return top_frame_try(top, on_top, top->sp + WORD) || top_frame_try(top, on_top, r13) ||
+	       top_frame_try(top, rax, top->sp) || top_frame_try(top, rax, r13) ||
+	       top_frame_try(top, top_frame_word(top, r13), r13 + WORD);
+}
+
+/* The call stub, through which the VM calls Java, and an upcall stub both begin a frame at once. */
+static bool find_native_caller(const struct top_frame *top)
+{
+	struct frame_position caller;
+	if (!caller_by_phase(top, &caller) &&
+	    (top->fp - top->sp > MAX_STUB_FRAME_BYTES ||
+	     !caller_with_sp(top->walker, top->fp + 2 * WORD, &caller)))
+		return false;
+	return try_native_caller(top, caller);
+}
+
+bool top_frame_in_stub(const struct top_frame *top, const struct blob *blob)
+{
+	const uint64_t call_stub = top->walker->call_stub_return;
+	if (top->pc + CALL_STUB_BEFORE >= call_stub && top->pc < call_stub + CALL_STUB_AFTER &&
+	    find_native_caller(top))
+		return true;
+
+	callers_add_stub(top->walker, blob, top->pc);
+	switch (blob->kind) {
+	case BLOB_DISPATCH:
+		return top_frame_try(top, top_frame_word(top, top->sp), top->sp + WORD);
+	case BLOB_ADAPTER:
+		return find_adapter_caller(top) || search_stack(top, blob);
+	case BLOB_UPCALL:
+		return find_native_caller(top);
+	default:
+		return find_caller(top, blob);
+	}
+}
