@@ -1,25 +1,152 @@
 #include "symbols/debug_files.h"
 
 #include <fcntl.h>
-#include <unistd.h>
+#include <sys/param.h>
+#include <zlib.h>
 
-struct target_root *target_root_new(int fd)
+#include "base/files.h"
+#include "base/text.h"
+
+#define SYSTEM_DIRECTORY "/usr/lib/debug"
+
+struct search {
+	const struct debug_query *query;
+	const char *build_id; /* that is wanted, or "" */
+	uint32_t crc;	      /* which decides where there is no build id */
+	struct debug_file found;
+	char *stale_path, *damaged_path;
+};
+
+static bool belongs(const struct search *search, const struct elf_file *file)
 {
-	const struct target_root root = {.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0), .references = 1};
-	return root.fd < 0 ? NULL : alloc_copy(&root, sizeof root);
+	if (*search->build_id)
+		return !strcmp(search->build_id, file->build_id.hex);
+	return crc32_z(0, file->bytes, file->size) == search->crc;
 }
 
-struct target_root *target_root_retain(struct target_root *root)
+static void remember(char **kept, const char *path)
 {
-	if (root)
-		root->references++;
-	return root;
+	if (!*kept)
+		*kept = alloc_string(path);
 }
 
-void target_root_release(struct target_root *root)
+static void try_in_root(struct search *search, int root_fd, const char *path)
 {
-	if (!root || --root->references)
+	AUTO_CLOSE const int fd = search->found.elf ? -1 : files_open_regular(root_fd, path);
+	if (fd < 0)
 		return;
-	close(root->fd);
-	free(root);
+	struct elf_file *file;
+	error_free(elf_file_map(fd, &file));
+	if (!file || file->sections_damaged) {
+		remember(&search->damaged_path, path);
+	} else if (!belongs(search, file)) {
+		remember(&search->stale_path, path);
+	} else if (file->fingerprint != search->query->file->fingerprint) {
+		search->found = (struct debug_file){file, alloc_string(path)};
+		return;
+	}
+	elf_file_free(file);
+}
+
+/* A path into a chroot is followed from that root alone, so that no symlink leads out of it. */
+PRINTF_LIKE(2, 3) static void try_path(struct search *search, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *path = alloc_vprintf(format, arguments);
+	va_end(arguments);
+	const struct target_root *root = search->query->root;
+	const char *inner = target_root_inner_path(root, path);
+	if (root)
+		try_in_root(search, root->fd, inner);
+	if (inner == path)
+		try_in_root(search, AT_FDCWD, path);
+}
+
+static void try_build_id(struct search *search)
+{
+	const char *id = search->build_id;
+	if (!*id)
+		return;
+	const char *more = secure_getenv("PROF_DEBUG_PATH");
+	AUTO_FREE char *directories = alloc_printf("%s:" SYSTEM_DIRECTORY, more ? more : "");
+	char *rest = directories;
+	for (const char *directory; (directory = strtok_r(rest, ":", &rest));)
+		try_path(search, "%s/.build-id/%.2s/%s.debug", directory, id, id + 2);
+}
+
+static char *directory_of(const char *path)
+{
+	const size_t length = (size_t)(text_basename(path) - path);
+	return length ? alloc_substring(path, length - 1) : alloc_string(".");
+}
+
+static void try_link(struct search *search)
+{
+	const struct debug_query *query = search->query;
+	struct reader link = elf_file_section_bytes(
+		query->file, elf_file_section(query->file, ".gnu_debuglink"));
+	const char *name = text_basename(reader_string(&link));
+	reader_seek(&link, roundup(link.position, sizeof search->crc));
+	search->crc = reader_u32(&link);
+	if (link.failed || !*name)
+		return;
+	AUTO_FREE char *directory = directory_of(query->path);
+	const char *inner = target_root_inner_path(query->root, query->path);
+	AUTO_FREE char *inner_directory = directory_of(inner);
+	if (strcmp(name, text_basename(query->path)))
+		try_path(search, "%s/%s", directory, name);
+	try_path(search, "%s/.debug/%s", directory, name);
+	try_path(search, SYSTEM_DIRECTORY "%s/%s", inner_directory, name);
+	/* Where /lib is a link to /usr/lib, packages may still use the former. */
+	if (text_starts_with(inner_directory, "/usr/"))
+		try_path(search, SYSTEM_DIRECTORY "%s/%s", inner_directory + strlen("/usr"), name);
+}
+
+static struct debug_file finish(struct search *search)
+{
+	struct notes *notes = search->query->notes;
+	if (!search->found.elf && search->stale_path)
+		notes_add(notes,
+			  "the debug file %s is not used, as it is from another build than %s",
+			  search->stale_path, search->query->path);
+	else if (!search->found.elf && search->damaged_path)
+		notes_add(notes, "the debug file %s is damaged; install or build it again",
+			  search->damaged_path);
+	free(search->stale_path);
+	free(search->damaged_path);
+	return search->found;
+}
+
+struct debug_file debug_files_find(const struct debug_query *query)
+{
+	struct search search = {.query = query, .build_id = query->file->build_id.hex};
+	try_build_id(&search);
+	try_link(&search);
+	return finish(&search);
+}
+
+struct debug_file debug_files_find_shared(const struct debug_query *query, struct build_id *id)
+{
+	struct reader link = elf_file_section_bytes(
+		query->file, elf_file_section(query->file, ".gnu_debugaltlink"));
+	const char *name = reader_string(&link);
+	*id = build_id_from_bytes(link);
+	if (!*id->hex)
+		return (struct debug_file){0};
+	struct search search = {.query = query, .build_id = id->hex};
+	try_build_id(&search);
+	AUTO_FREE char *directory = directory_of(query->path);
+	if (name[0] == '/')
+		try_path(&search, "%s", name);
+	else
+		try_path(&search, "%s/%s", directory, name);
+	return finish(&search);
+}
+
+void debug_file_free(struct debug_file *file)
+{
+	elf_file_free(file->elf);
+	free(file->path);
+	*file = (struct debug_file){0};
 }

@@ -1,15 +1,30 @@
-/* Finds the files that hold a module's symbols and debug information. */
+/*
+ * Finds the separate files that hold a module's symbols and DWARF. Each place is tried within the
+ * target's root and then within prof's, and a file counts only if its build id or CRC is right.
+ */
 #pragma once
 
+#include "base/notes.h"
 #include "symbols/elf_file.h"
+#include "symbols/target_root.h"
 
-/* A process's root directory, kept open by the modules that may need to look there. */
-struct target_root {
-	int fd;
-	uint32_t references;
+struct debug_file {
+	struct elf_file *elf; /* NULL if none was found */
+	char *path;
 };
 
-/* Duplicates `fd`. Returns NULL if it is not open; the other two functions accept that. */
-struct target_root *target_root_new(int fd);
-struct target_root *target_root_retain(struct target_root *root);
-void target_root_release(struct target_root *root);
+/* A file that needs another. `root` may be NULL. */
+struct debug_query {
+	const struct elf_file *file;
+	const char *path;
+	const struct target_root *root;
+	struct notes *notes;
+};
+
+/* By build id, then by .gnu_debuglink. */
+struct debug_file debug_files_find(const struct debug_query *query);
+
+/* The file that .gnu_debugaltlink names. `id` is set to the one wanted, "" if there is no link. */
+struct debug_file debug_files_find_shared(const struct debug_query *query, struct build_id *id);
+
+void debug_file_free(struct debug_file *file);

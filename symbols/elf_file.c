@@ -128,11 +128,11 @@ static void look_for_build_id(struct elf_file *file, struct reader notes, uint64
 static void read_build_id(struct elf_file *file)
 {
 	const uint64_t most_bytes = 1 << 16;
-	for (const Elf64_Shdr *section = file->sections.items; section != ELF_END(file->sections); section++)
+	vector_foreach (section, &file->sections)
 		if (section->sh_type == SHT_NOTE && section->sh_size <= most_bytes)
 			look_for_build_id(file, elf_file_section_bytes(file, section),
 					  section->sh_addralign);
-	for (const Elf64_Phdr *segment = file->segments.items; segment != ELF_END(file->segments); segment++)
+	vector_foreach (segment, &file->segments)
 		if (segment->p_type == PT_NOTE && segment->p_filesz <= most_bytes)
 			look_for_build_id(
 				file, elf_file_range(file, segment->p_offset, segment->p_filesz),
@@ -149,9 +149,10 @@ static uint64_t take_fingerprint(const struct elf_file *file)
 	return hash_bytes(file->bytes + file->size - size, size, hash);
 }
 
-bool elf_file_is_intact(const struct elf_file *file)
+bool elf_file_check(struct elf_file *file)
 {
-	return take_fingerprint(file) == file->fingerprint;
+	file->was_rewritten = file->was_rewritten || take_fingerprint(file) != file->fingerprint;
+	return !file->was_rewritten;
 }
 
 Elf64_Ehdr elf_empty_header(void)
@@ -246,7 +247,7 @@ Elf *elf_file_handle(struct elf_file *file)
 
 const Elf64_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address)
 {
-	for (const Elf64_Phdr *segment = file->segments.items; segment != ELF_END(file->segments); segment++)
+	vector_foreach (segment, &file->segments)
 		if (segment->p_type == PT_LOAD && address >= segment->p_vaddr &&
 		    address - segment->p_vaddr < segment->p_filesz)
 			return segment;
@@ -255,7 +256,7 @@ const Elf64_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t addr
 
 const Elf64_Phdr *elf_file_segment_of_type(const struct elf_file *file, uint32_t type)
 {
-	for (const Elf64_Phdr *segment = file->segments.items; segment != ELF_END(file->segments); segment++)
+	vector_foreach (segment, &file->segments)
 		if (segment->p_type == type)
 			return segment;
 	return NULL;
@@ -284,7 +285,7 @@ const char *elf_file_section_name(const struct elf_file *file, const Elf64_Shdr 
 
 const Elf64_Shdr *elf_file_section(const struct elf_file *file, const char *name)
 {
-	for (const Elf64_Shdr *section = file->sections.items; section != ELF_END(file->sections); section++)
+	vector_foreach (section, &file->sections)
 		if (section->sh_type != SHT_NOBITS &&
 		    !strcmp(elf_file_section_name(file, section), name))
 			return section;

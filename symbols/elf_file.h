@@ -2,7 +2,7 @@
  * The bytes of one x86-64 ELF file, with checked access to its segments and sections. A file is
  * mapped, not read, so that a huge one costs only the pages that are used. Someone may cut or
  * rewrite it meanwhile: what is gone then reads as zeros, every string still ends, and
- * elf_file_is_intact() tells. Damaged section headers leave a file with segments alone.
+ * elf_file_check() tells. Damaged section headers leave a file with segments alone.
  */
 #pragma once
 
@@ -12,7 +12,11 @@
 #include "base/reader.h"
 #include "base/vector.h"
 
-#define ELF_END(vector) ((vector).items ? (vector).items + (vector).count : NULL)
+/* The one in base/vector.h does not accept a constant vector. */
+#undef vector_foreach
+#define vector_foreach(item, vector)                                                               \
+	for (__typeof__(&*(vector)->items) item = (vector)->items;                                 \
+	     item && item < (vector)->items + (vector)->count; item++)
 
 enum { ELF_PAGE_SIZE = 4096, LONGEST_BUILD_ID = 64 };
 
@@ -31,6 +35,7 @@ struct elf_file {
 	struct reader build_id_bytes;
 	uint64_t pointer_bias; /* what the loader has added to pointers, in a copy of memory */
 	uint64_t fingerprint;
+	bool was_rewritten;
 	Elf *handle;
 };
 
@@ -50,7 +55,8 @@ Elf64_Ehdr elf_empty_header(void);
 
 void elf_file_free(struct elf_file *file);
 
-bool elf_file_is_intact(const struct elf_file *file);
+/* False from the moment that the file is seen to have changed. */
+bool elf_file_check(struct elf_file *file);
 
 /* For libdw; NULL if libelf refuses the file. */
 Elf *elf_file_handle(struct elf_file *file);

@@ -63,7 +63,7 @@ static bool find_module_in_data(const struct elf_file *file, const uint64_t star
 				uint64_t words[MODULE_WORDS])
 {
 	const uint64_t stored[] = {start[0] + file->pointer_bias, start[1] + file->pointer_bias};
-	for (const Elf64_Phdr *segment = file->segments.items; segment != ELF_END(file->segments); segment++) {
+	vector_foreach (segment, &file->segments) {
 		struct reader data = elf_file_range(file, segment->p_offset, segment->p_filesz);
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W) || !data.size)
 			continue;
@@ -146,7 +146,7 @@ static struct go_table *search_segment(const struct elf_file *file, const Elf64_
 static bool has_go_note(const struct elf_file *file)
 {
 	static const uint8_t type_and_owner[] = {4, 0, 0, 0, 'G', 'o', 0, 0};
-	for (const Elf64_Phdr *segment = file->segments.items; segment != ELF_END(file->segments); segment++) {
+	vector_foreach (segment, &file->segments) {
 		const struct reader notes = elf_file_range(file, segment->p_offset, ELF_PAGE_SIZE);
 		if (segment->p_type == PT_NOTE && notes.size &&
 		    memmem(notes.bytes, notes.size, type_and_owner, sizeof type_and_owner))

@@ -1,8 +1,20 @@
 libprof_a_SOURCES += \
 	symbols/debug_files.c \
 	symbols/debug_files.h \
+	symbols/debug_info.c \
+	symbols/debug_info.h \
+	symbols/debug_server.c \
+	symbols/debug_server.h \
 	symbols/demangle.c \
 	symbols/demangle.h \
+	symbols/dwarf_file.c \
+	symbols/dwarf_file.h \
+	symbols/dwarf_names.c \
+	symbols/dwarf_names.h \
+	symbols/dwarf_tree.c \
+	symbols/dwarf_tree.h \
+	symbols/dwarf_units.c \
+	symbols/dwarf_units.h \
 	symbols/eh_functions.c \
 	symbols/eh_functions.h \
 	symbols/elf_file.c \
@@ -16,7 +28,11 @@ libprof_a_SOURCES += \
 	symbols/module.h \
 	symbols/module_cache.c \
 	symbols/module_cache.h \
+	symbols/module_debug.c \
+	symbols/module_names.c \
 	symbols/module_private.h \
+	symbols/plt.c \
+	symbols/plt.h \
 	symbols/process_elf.c \
 	symbols/process_elf.h \
 	symbols/ranges.c \
@@ -24,4 +40,8 @@ libprof_a_SOURCES += \
 	symbols/space.c \
 	symbols/space.h \
 	symbols/symbol_table.c \
-	symbols/symbol_table.h
+	symbols/symbol_table.h \
+	symbols/target_root.c \
+	symbols/target_root.h \
+	symbols/unpack.c \
+	symbols/unpack.h

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 
 #include "base/files.h"
-#include "base/text.h"
 
 struct module *module_new(struct elf_file *file, const char *path, struct target_root *root,
 			  struct notes *notes)
@@ -47,7 +45,7 @@ void module_release(struct module *module)
 	if (module->eh_frame)
 		dwarf_cfi_end(module->eh_frame);
 	go_table_free(module->go_table);
-	symbol_table_free(&module->symbols);
+	module_free_debug_parts(module);
 	eh_functions_free(&module->bounds);
 	elf_file_free(module->file);
 	target_root_release(module->root);
@@ -103,8 +101,7 @@ bool module_find_section(const struct module *module, const char *name, uint64_t
 	return true;
 }
 
-/* True the first time that a part is asked for. */
-static bool must_make(struct module *module, enum module_part part)
+bool module_must_make(struct module *module, enum module_part part)
 {
 	const bool is_missing = !(module->parts_made & part);
 	module->parts_made |= part;
@@ -113,38 +110,23 @@ static bool must_make(struct module *module, enum module_part part)
 
 Dwarf_CFI *module_eh_frame(struct module *module)
 {
-	if (must_make(module, MODULE_EH_FRAME) && module_elf(module))
+	if (module_must_make(module, MODULE_EH_FRAME) && module_elf(module))
 		module->eh_frame = dwarf_getcfi_elf(module_elf(module));
 	return module->eh_frame;
 }
 
-Dwarf_CFI *module_debug_frame(struct module *module UNUSED)
-{
-	return NULL;
-}
-
 const struct go_table *module_go_table(struct module *module)
 {
-	if (must_make(module, MODULE_GO_TABLE))
+	if (module_must_make(module, MODULE_GO_TABLE))
 		module->go_table = go_table_find(module->file);
 	return module->go_table;
 }
 
-static const struct eh_functions *bounds_of(struct module *module)
+const struct eh_functions *module_bounds(struct module *module)
 {
-	if (must_make(module, MODULE_BOUNDS))
+	if (module_must_make(module, MODULE_BOUNDS))
 		eh_functions_init(&module->bounds, module->file);
 	return &module->bounds;
-}
-
-const struct symbol_table *module_symbols(struct module *module)
-{
-	if (must_make(module, MODULE_SYMBOLS)) {
-		symbol_table_add(&module->symbols, elf_symbols_dynamic(module->file));
-		symbol_table_add(&module->symbols, elf_symbols_static(module->file));
-		symbol_table_finish(&module->symbols, bounds_of(module));
-	}
-	return &module->symbols;
 }
 
 bool module_function_at(struct module *module, uint64_t address, struct symbol *function)
@@ -154,36 +136,5 @@ bool module_function_at(struct module *module, uint64_t address, struct symbol *
 
 bool module_eh_function_at(struct module *module, uint64_t address, struct range *function)
 {
-	return eh_functions_find(bounds_of(module), address, function);
-}
-
-bool module_find_symbol(struct module *module, const char *name, struct symbol *symbol)
-{
-	const struct elf_symbols exported = elf_symbols_dynamic(module->file);
-	const struct elf_symbols all = elf_symbols_static(module->file);
-	return elf_symbols_find(&exported, name, symbol) || elf_symbols_find(&all, name, symbol);
-}
-
-void module_name_address(struct module *module, uint64_t address, struct frame_names *names)
-{
-	const struct go_table *go_table = module_go_table(module);
-	struct go_function go_function;
-	if (go_table && go_table_function_at(go_table, address, &go_function)) {
-		go_table_name_address(go_table, &go_function, address, names);
-		return;
-	}
-	names->count = 1;
-	names->frames[0] = (struct frame_name){0};
-	module->name.count = 0;
-	struct symbol symbol;
-	struct range bounds;
-	if (module_function_at(module, address, &symbol)) {
-		demangle_symbol(&module->name, symbol.name);
-	} else {
-		buffer_printf(&module->name, "[%s+0x%" PRIx64 "]", text_basename(module->path),
-			      module_eh_function_at(module, address, &bounds) ? bounds.start
-									      : address);
-		names->frames[0].role = ROLE_UNNAMED;
-	}
-	names->frames[0].function = buffer_string(&module->name);
+	return eh_functions_find(module_bounds(module), address, function);
 }

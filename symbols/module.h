@@ -10,6 +10,8 @@
 #include "base/error.h"
 #include "base/frame.h"
 #include "base/notes.h"
+#include "base/text.h"
+#include "symbols/debug_server.h"
 #include "symbols/demangle.h"
 #include "symbols/go_table.h"
 #include "symbols/symbol_table.h"
@@ -62,3 +64,30 @@ bool module_find_symbol(struct module *module, const char *name, struct symbol *
 
 /* Always gives at least one name. The strings last until the next call for this module. */
 void module_name_address(struct module *module, uint64_t address, struct frame_names *names);
+
+/*
+ * Naming never waits for the network. Whoever can afford to wait, such as at the end of sampling,
+ * fetches what is lacking, and names the module's addresses again if that returns true. `server`
+ * may be NULL.
+ */
+bool module_lacks_debug_info(struct module *module);
+bool module_fetch_debug_info(struct module *module, struct debug_server *server);
+
+/* One piece of code: a function may have overloads, specialized copies and cold parts. */
+struct module_function {
+	struct symbol symbol;
+	uint64_t file_offset;
+	enum function_part part;
+};
+
+struct module_functions VECTOR_OF(struct module_function);
+
+/*
+ * Adds the code that reports show under `name`, or that has it as an alias or a raw symbol. All
+ * other names are offered to `near`, unless it is NULL.
+ */
+void module_find_functions(struct module *module, const char *name, struct module_functions *found,
+			   struct near_names *near);
+
+/* Whether the DWARF has an inlined call of it. This reads all of the DWARF: keep it for errors. */
+bool module_has_inlined(struct module *module, const char *name, struct near_names *near);

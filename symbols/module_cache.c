@@ -41,7 +41,7 @@ void module_cache_free(struct module_cache *cache)
 static struct module *find(struct module_cache *cache, uint64_t key)
 {
 	vector_foreach (entry, &cache->entries) {
-		if (entry->key == key && elf_file_is_intact(entry->module->file)) {
+		if (entry->key == key && elf_file_check(entry->module->file)) {
 			entry->last_use = ++cache->uses;
 			return module_retain(entry->module);
 		}

@@ -1,8 +1,8 @@
 /* How a space gets the module of a mapping. The cache itself is made through symbols/space.h. */
 #pragma once
 
-#include "symbols/debug_files.h"
 #include "symbols/space.h"
+#include "symbols/target_root.h"
 
 /*
  * A new reference to the module behind the executable mapping `all->items[index]`, from its file

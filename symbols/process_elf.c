@@ -23,7 +23,7 @@ static const Elf64_Phdr *segment_of(const struct elf_file *file,
 				    const struct trace_mapping *mapping)
 {
 	const Elf64_Phdr *found = NULL;
-	for (const Elf64_Phdr *segment = file->segments.items; segment != ELF_END(file->segments); segment++) {
+	vector_foreach (segment, &file->segments) {
 		if (segment->p_type != PT_LOAD || mapping->offset < page_start(segment->p_offset) ||
 		    mapping->offset >= segment->p_offset + segment->p_filesz)
 			continue;
@@ -68,7 +68,7 @@ static uint64_t loaded_size(const struct elf_file *headers)
 {
 	uint64_t size = sizeof(Elf64_Ehdr);
 	uint64_t total = 0;
-	for (const Elf64_Phdr *segment = headers->segments.items; segment != ELF_END(headers->segments); segment++) {
+	vector_foreach (segment, &headers->segments) {
 		if (segment->p_type != PT_LOAD)
 			continue;
 		if (segment->p_offset > LARGEST_COPY || segment->p_filesz > LARGEST_COPY)
@@ -85,7 +85,7 @@ static struct elf_file *copy_segments(int memory_fd, const struct elf_file *head
 	uint8_t *pages = size ? elf_pages_new(size) : NULL;
 	if (!pages)
 		return NULL;
-	for (const Elf64_Phdr *segment = headers->segments.items; segment != ELF_END(headers->segments); segment++)
+	vector_foreach (segment, &headers->segments)
 		if (segment->p_type == PT_LOAD)
 			process_read(memory_fd, bias + segment->p_vaddr, pages + segment->p_offset,
 				     segment->p_filesz);

@@ -9,7 +9,7 @@ enum { SOURCE_SHIFT = 32, MOST_ALIASES = 1024 };
 
 static struct elf_symbols symbols_of_section(const struct elf_file *file, uint32_t type)
 {
-	for (const Elf64_Shdr *section = file->sections.items; section != ELF_END(file->sections); section++) {
+	vector_foreach (section, &file->sections) {
 		if (section->sh_type != type)
 			continue;
 		const Elf64_Shdr *names = elf_file_section_number(file, section->sh_link);
@@ -89,7 +89,8 @@ bool elf_symbols_find(const struct elf_symbols *symbols, const char *name, struc
 		if ((candidate[length] && candidate[length] != '@') ||
 		    memcmp(candidate, name, length))
 			continue;
-		*symbol = (struct symbol){candidate, entry.st_value, entry.st_size};
+		*symbol = (struct symbol){candidate, entry.st_value, entry.st_size,
+					  ELF64_ST_TYPE(entry.st_info) == STT_GNU_IFUNC};
 		found = true;
 		if (ELF64_ST_BIND(entry.st_info) != STB_LOCAL)
 			break;
@@ -180,7 +181,8 @@ struct symbol symbol_table_get(const struct symbol_table *table, const struct ra
 	Elf64_Sym entry;
 	const struct elf_symbols *source = entry_of(table, function, &entry);
 	return (struct symbol){elf_string_at(source->names, entry.st_name), function->start,
-			       function->end - function->start};
+			       function->end - function->start,
+			       ELF64_ST_TYPE(entry.st_info) == STT_GNU_IFUNC};
 }
 
 /* The lowest wins. The vdso's own names tell its functions from libc's, which call them. */

@@ -9,6 +9,7 @@
 struct symbol {
 	const char *name; /* as the table has it: mangled, and perhaps with ".cold" */
 	uint64_t address, size;
+	bool is_indirect; /* an IFUNC: this code only picks the function, once, at load time */
 };
 
 /* One table of one file. */

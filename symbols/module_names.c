@@ -1,0 +1,166 @@
+/* From an address to its names, and from a name to its functions. */
+#include "symbols/module_private.h"
+
+#include <inttypes.h>
+
+#include "symbols/plt.h"
+
+static bool is_vdso(const struct module *module)
+{
+	return !strcmp(module->path, "[vdso]");
+}
+
+/* The vdso is stripped, and an exported function there may be no more than a jump to its body. */
+static bool find_entry_that_jumps_to(struct module *module, uint64_t body, struct symbol *entry)
+{
+	const struct symbol_table *symbols = module_symbols(module);
+	size_t found = 0;
+	vector_foreach (function, &symbols->functions) {
+		struct reader code = module_bytes(module, function->start);
+		const uint32_t endbr64 = 0xfa1e0ff3;
+		if (reader_u32(&code) != endbr64)
+			code = module_bytes(module, function->start);
+		const uint8_t opcode = reader_u8(&code);
+		const int64_t distance =
+			opcode == 0xeb ? (int8_t)reader_u8(&code) : (int32_t)reader_u32(&code);
+		const bool is_alias = found && entry->address == function->start;
+		if ((opcode == 0xe9 || opcode == 0xeb) && !is_alias &&
+		    function->start + code.position + (uint64_t)distance == body)
+			found += symbol_table_function_at(symbols, function->start, entry);
+	}
+	return found == 1;
+}
+
+static void add_symbol_name(struct module *module, const char *symbol, struct buffer *out)
+{
+	demangle_symbol(out, symbol);
+#ifdef HAVE_LIBIBERTY
+	(void)module;
+#else
+	if (demangle_applies_to(symbol))
+		notes_add(
+			module->notes,
+			"C++ and Rust names are shown mangled; install libiberty-dev and build prof again");
+#endif
+}
+
+static bool name_from_symbols(struct module *module, uint64_t address, uint64_t function_start)
+{
+	struct symbol symbol;
+	if (!module_function_at(module, address, &symbol) &&
+	    !(is_vdso(module) && find_entry_that_jumps_to(module, function_start, &symbol)))
+		return false;
+	add_symbol_name(module, symbol.name, &module->name);
+	return true;
+}
+
+/* Leaves the outermost frame without a function if none is known. */
+static void name_intact_address(struct module *module, uint64_t address, uint64_t *function_start,
+				struct frame_names *names)
+{
+	const struct go_table *go_table = module_go_table(module);
+	struct go_function go_function;
+	if (go_table && go_table_function_at(go_table, address, &go_function)) {
+		go_table_name_address(go_table, &go_function, address, names);
+		return;
+	}
+	struct range bounds;
+	if (module_eh_function_at(module, address, &bounds))
+		*function_start = bounds.start;
+	const bool is_stub = plt_contains(module->file, address);
+	if ((is_stub &&
+	     plt_add_name(module->file, module_symbols(module), address, &module->name)) ||
+	    name_from_symbols(module, address, *function_start))
+		names->frames[0].function = buffer_string(&module->name);
+	struct debug_info *info = is_stub ? NULL : module_debug_info(module);
+	if (info)
+		debug_info_name_address(info, address, names->frames[0].function, names);
+}
+
+void module_name_address(struct module *module, uint64_t address, struct frame_names *names)
+{
+	names->count = 1;
+	names->frames[0] = (struct frame_name){0};
+	module->name.count = 0;
+	uint64_t function_start = address;
+	if (module_check_files(module))
+		name_intact_address(module, address, &function_start, names);
+	struct frame_name *outermost = &names->frames[names->count - 1];
+	if (outermost->function && *outermost->function)
+		return;
+	if (module->file->sections_damaged)
+		notes_add(
+			module->notes,
+			"%s is damaged, so some of its frames are unnamed; install or build it again",
+			module->path);
+	module->name.count = 0;
+	buffer_printf(&module->name, "[%s+0x%" PRIx64 "]",
+		      is_vdso(module) ? "vdso" : text_basename(module->path), function_start);
+	outermost->function = buffer_string(&module->name);
+	outermost->role = ROLE_UNNAMED;
+}
+
+static void add_function(const struct module *module, const struct symbol *symbol,
+			 struct module_functions *found)
+{
+	const Elf64_Phdr *segment = elf_file_segment_at(module->file, symbol->address);
+	if (!segment)
+		return;
+	vector_push(found,
+		    (struct module_function){
+			    .symbol = *symbol,
+			    .file_offset = symbol->address - segment->p_vaddr + segment->p_offset,
+			    .part = demangle_function_part(symbol->name),
+		    });
+}
+
+static bool matches(const char *shown, const char *wanted, struct near_names *near)
+{
+	const bool is_equal = !strcmp(shown, wanted);
+	if (!is_equal && near)
+		near_names_offer(near, shown);
+	return is_equal;
+}
+
+static void find_go_functions(struct module *module, const char *name,
+			      struct module_functions *found, struct near_names *near)
+{
+	const struct go_table *table = module_go_table(module);
+	for (size_t i = 0; table && i < go_table_count(table); i++) {
+		struct go_function go;
+		if (go_table_function(table, i, &go) && matches(go.name, name, near) &&
+		    go_table_function_at(table, go.entry, &go))
+			add_function(module, &(struct symbol){go.name, go.entry, go.end - go.entry},
+				     found);
+	}
+}
+
+void module_find_functions(struct module *module, const char *name, struct module_functions *found,
+			   struct near_names *near)
+{
+	if (!module_check_files(module))
+		return;
+	find_go_functions(module, name, found, near);
+	const struct symbol_table *symbols = module_symbols(module);
+	AUTO_BUFFER struct buffer shown = {0};
+	const struct range *last_found = NULL;
+	vector_foreach (function, &symbols->functions) {
+		const struct symbol symbol = symbol_table_get(symbols, function);
+		shown.count = 0;
+		add_symbol_name(module, symbol.name, &shown);
+		struct go_function go;
+		if ((!matches(buffer_string(&shown), name, near) && strcmp(symbol.name, name)) ||
+		    (last_found && last_found->start == function->start) ||
+		    (module->go_table &&
+		     go_table_function_at(module->go_table, symbol.address, &go)))
+			continue;
+		add_function(module, &symbol, found);
+		last_found = function;
+	}
+}
+
+bool module_has_inlined(struct module *module, const char *name, struct near_names *near)
+{
+	struct debug_info *info = module_check_files(module) ? module_debug_info(module) : NULL;
+	return info && debug_info_has_inlined(info, name, near);
+}
