@@ -120,6 +120,13 @@ static void set_variable(struct strings *environment, const struct runtime_switc
 	}
 }
 
+static void add_unless_set(struct strings *environment, const char *assignment)
+{
+	AUTO_FREE char *name = alloc_substring(assignment, strcspn(assignment, "="));
+	if (!find_variable(environment, name))
+		vector_push(environment, alloc_string(assignment));
+}
+
 static void switch_on(struct runtime_switches *switches, size_t index)
 {
 	const struct runtime_switch *setting = &runtimes[index]->names_switch;
@@ -134,6 +141,8 @@ static void switch_on(struct runtime_switches *switches, size_t index)
 			       (!setting->is_list && any_matches(arguments, WORDS(assignment)));
 	switches->files.caused[index] = !requested;
 	set_variable(environment, setting);
+	if (setting->companion)
+		add_unless_set(environment, setting->companion);
 }
 
 /* OpenJ9 has a `java` and a libjvm.so too, but its own libraries lie in lib/default. */

@@ -22,6 +22,11 @@ static void add_type(struct buffer *out, const char *type, const char *end)
 
 static bool read_name(const char *raw, struct readable_name *name)
 {
+	/* "stub GenerateResolveStub<...>": what follows tells one of thousands from the others. */
+	if (text_starts_with(raw, "stub ") && strchr(raw, '<')) {
+		buffer_add(&name->function, raw, strcspn(raw, "<"));
+		return true;
+	}
 	const char *colons = strstr(raw, "::");
 	if (!colons)
 		return false;
@@ -48,6 +53,9 @@ const struct runtime runtime_dotnet = {
 	/* 1 is a perf map and a jitdump. Only the jitdump has the precompiled methods. */
 	.names_switch.variable = "DOTNET_PerfMapEnabled",
 	.names_switch.value = "1",
+	/* Otherwise .NET 10 logs a block of stubs that is not mapped yet, which ends its jitdump.
+	 */
+	.names_switch.companion = "DOTNET_PerfMapStubGranularity=2",
 	.names_switch.other_files = WORDS("jit.dump", "perfinfo.map"),
-	.names_switch.conflicts = WORDS("*COMPlus_PerfMapEnabled=*"),
+	.names_switch.conflicts = WORDS("*COMPlus_PerfMapEnabled=*", "*_PerfMapJitDumpPath=*"),
 };

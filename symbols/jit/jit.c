@@ -76,15 +76,22 @@ void jit_file_changed(struct jit *jit, uint64_t time_ns, const struct trace_jit_
 		sweep(jit);
 }
 
-/* The runtime in the process that could have named its functions and has not, and its file. */
+static bool writes_no_names(const struct runtime *runtime, const char *file)
+{
+	return runtime_matches(runtime->files_without_names, text_basename(file));
+}
+
+/* A runtime in the process that has not named its functions, and its file. */
 static const struct runtime *silent_runtime(const struct jit *jit, const char **file)
 {
-	if (jit_files_have_entries(jit->files))
-		return NULL;
-	for (size_t i = 0; i < RUNTIME_COUNT; i++)
-		if (runtimes[i]->names_switch.variable &&
-		    (*file = runtime_file_in(runtimes[i], jit->space)))
+	for (size_t i = 0; i < RUNTIME_COUNT; i++) {
+		*file = runtimes[i]->names_switch.variable
+				? runtime_file_in(runtimes[i], jit->space)
+				: NULL;
+		if (*file &&
+		    (writes_no_names(runtimes[i], *file) || !jit_files_have_entries(jit->files)))
 			return runtimes[i];
+	}
 	return NULL;
 }
 
@@ -100,18 +107,20 @@ void jit_explain_lack_of_names(const struct jit *jit)
 	const struct runtime *runtime = silent_runtime(jit, &file);
 	if (!runtime)
 		return;
-	const struct runtime_switch *setting = &runtime->names_switch;
-	const char *quote = strchr(setting->value, ' ') ? "\"" : "";
-	if (runtime_matches(runtime->files_without_names, text_basename(file)))
+	if (writes_no_names(runtime, file)) {
 		notes_add(jit->notes,
 			  "this version of %s (%s) has no perf map, so its functions have no "
 			  "names; use %s or later",
 			  runtime->name, text_basename(file), runtime->first_version);
-	else
-		notes_add(jit->notes,
-			  "%s wrote no perf map, so its functions have no names; restart it with "
-			  "%s=%s%s%s",
-			  runtime->name, setting->variable, quote, setting->value, quote);
+		return;
+	}
+	const struct runtime_switch *setting = &runtime->names_switch;
+	const char *quote = strchr(setting->value, ' ') ? "\"" : "";
+	notes_add(jit->notes,
+		  "%s wrote no perf map, so its functions have no names; restart it with "
+		  "%s=%s%s%s%s%s",
+		  runtime->name, setting->variable, quote, setting->value, quote,
+		  setting->companion ? " " : "", setting->companion ? setting->companion : "");
 }
 
 void jit_finish(struct jit *jit, enum image_ending ending)

@@ -29,3 +29,8 @@ libprof_a_SOURCES += \
 	symbols/jit/user_maps.c \
 	symbols/jit/user_maps.h \
 	symbols/jit/v8.c
+
+unit_tests += tests/unit/code_index_test
+unit_tests += tests/unit/jit_formats_test
+unit_tests += tests/unit/jit_test
+unit_tests += tests/unit/runtime_names_test

@@ -41,11 +41,13 @@ const struct runtime *runtime_read_name(const char *raw, struct readable_name *n
 	name->line = 0;
 	name->kind = CODE_JIT;
 	name->role = ROLE_ORDINARY;
-	for (size_t i = 0; i < RUNTIME_COUNT; i++)
+	const struct runtime *runtime = NULL;
+	for (size_t i = 0; i < RUNTIME_COUNT && !runtime; i++)
 		if (runtimes[i]->read_name(raw, name))
-			return runtimes[i];
-	buffer_add_string(&name->function, raw);
-	return NULL;
+			runtime = runtimes[i];
+	if (!name->function.count)
+		buffer_add_string(&name->function, raw);
+	return runtime;
 }
 
 void readable_name_add_file(struct readable_name *name, const char *path, size_t length)

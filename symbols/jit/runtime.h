@@ -18,7 +18,8 @@ struct readable_name {
 /* A setting in the environment that has a runtime write its names. */
 struct runtime_switch {
 	const char *variable, *value;
-	bool is_list;			/* of options, to which ours can be added */
+	bool is_list;	       /* of options, to which ours can be added */
+	const char *companion; /* "NAME=VALUE": set along with it, unless the user has set NAME */
 	const char *const *other_files; /* "jit.dump" stands for /tmp/jit-PID.dump */
 	/* Patterns for options by which users ask for the same, and settings that ours must not
 	 * meet. */

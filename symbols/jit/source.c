@@ -76,15 +76,19 @@ static void check_size(struct jit_source *source)
 		code_log_fail(&source->log, "it is larger than 8 GiB");
 }
 
+static ssize_t read_next(const struct jit_source *source, char *bytes, size_t size)
+{
+	const ssize_t got = pread(source->fd, bytes, size, (off_t)source->offset);
+	return got < 0 && errno == ESPIPE ? TEMP_FAILURE_RETRY(read(source->fd, bytes, size)) : got;
+}
+
 static void read_until(struct jit_source *source, uint64_t size, uint64_t time_ns)
 {
 	struct buffer *bytes = &source->unparsed;
-	lseek(source->fd, (off_t)source->offset, SEEK_SET); /* a pipe just goes on */
 	while (source->offset < size && !source->log.failure) {
 		const size_t wanted = MIN(size - source->offset, (size_t)CHUNK_SIZE);
 		vector_reserve(bytes, wanted);
-		const ssize_t got =
-			TEMP_FAILURE_RETRY(read(source->fd, bytes->items + bytes->count, wanted));
+		const ssize_t got = read_next(source, bytes->items + bytes->count, wanted);
 		if (got <= 0)
 			break;
 		bytes->count += (size_t)got;
