@@ -184,7 +184,9 @@ uint64_t jit_locate(struct jit *jit, uint64_t address, uint64_t time_ns, uint64_
 	if (!latest || other_code || latest->entries != seen.entries)
 		check_code(jit, address, other_code);
 	seen.epoch = code_watch_epoch(&jit->watch, address, time_ns);
-	if (!latest || latest->entries != seen.entries || latest->epoch != seen.epoch)
+	/* A sample from before the change was seen may lie on either side of a late record. */
+	if (!latest || latest->entries != seen.entries || latest->epoch != seen.epoch ||
+	    (other_code && jit_files_may_backdate(jit->files)))
 		return add_version(jit, address, &seen);
 	seen.first_ns = MIN(latest->first_ns, time_ns);
 	seen.last_ns = MAX(latest->last_ns, time_ns);

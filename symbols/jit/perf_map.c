@@ -15,7 +15,7 @@ static size_t remaining(const struct cursor *line)
 
 static bool is_blank(char character)
 {
-	return character == ' ' || character == '\t' || character == '\r';
+	return character == ' ' || character == '\t';
 }
 
 static int hex_value(char character)
@@ -92,12 +92,13 @@ size_t perf_map_parse(struct perf_map_parser *parser, const char *bytes, size_t 
 		      uint64_t time_ns, struct code_log *log)
 {
 	size_t used = 0;
-	for (const char *end; used < size && (end = memchr(bytes + used, '\n', size - used));) {
-		const size_t length = (size_t)(end - bytes) - used;
+	for (size_t end = 0; end < size; end++) {
+		if (bytes[end] != '\n' && bytes[end] != '\r')
+			continue;
 		if (!parser->within_long_line)
-			perf_map_parse_line(bytes + used, length, time_ns, log);
+			perf_map_parse_line(bytes + used, end - used, time_ns, log);
 		parser->within_long_line = false;
-		used += length + 1;
+		used = end + 1;
 	}
 	if (!parser->within_long_line && size - used > CODE_LOG_LONGEST_NAME) {
 		parser->within_long_line = true;

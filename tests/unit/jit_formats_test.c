@@ -32,6 +32,7 @@ TEST(a_map_reads_the_same_however_it_is_spelled_or_flushed)
 		"0x00007fa0 0x001c one two\n0xb0 0x8 f\n",
 		"0X7FA0 1C one two\nB0 8 f\n",
 		"7fa0 1c one two\r\nb0 8 f\r\n",
+		"7fa0 1c one two\rb0 8 f\r",
 		"\xef\xbb\xbf"
 		"7fa0 1c one two\nb0 8 f\n",
 		"\n \n  7fa0\t1c \t one two \n\r\n\nb0\t8\tf\n",
