@@ -63,9 +63,9 @@ static enum step leave_to_native(struct walker *walker, struct frame_position po
 static enum step step_entry_frame(struct walker *walker, struct frame_position position)
 {
 	uint64_t wrapper;
-	if (!snapshot_read_word(walker->snapshot, position.fp - CALL_WRAPPER_SLOT_BYTES,
-				&wrapper) ||
-	    wrapper - position.fp > MAX_OPERAND_STACK_BYTES)
+	if (!snapshot_read_word(walker->snapshot, position.fp - CALL_WRAPPER_SLOT_BYTES, &wrapper))
+		return STEP_NOT_COPIED;
+	if (wrapper - position.fp > MAX_OPERAND_STACK_BYTES)
 		return STEP_NOT_A_FRAME;
 	const enum step step = leave_to_native(walker, position);
 	struct segment *segment = &walker->segment;

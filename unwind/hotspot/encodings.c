@@ -1,7 +1,5 @@
 #include "unwind/hotspot/encodings.h"
 
-#include <ctype.h>
-
 uint32_t java_read_packed(struct reader *reader, uint8_t bias)
 {
 	enum { FIRST_CONTINUING_BYTE = 192, MAX_BYTES = 5 };
@@ -62,52 +60,17 @@ void java_add_utf16(struct buffer *out, const uint16_t *units, size_t count)
 	}
 }
 
-static bool read_unit(struct reader *reader, uint16_t *unit)
+bool java_is_name(const uint8_t *bytes, size_t size)
 {
-	const uint8_t first = reader_u8(reader);
-	if (first < ' ' || (first & 0xc0) == 0x80 || first >= 0xf0)
-		return false;
-	const unsigned more = (unsigned)((first >= 0xc0) + (first >= 0xe0));
-	uint32_t code = more ? first & (0x3fU >> more) : first;
-	for (unsigned i = 0; i < more; i++) {
-		const uint8_t next = reader_u8(reader);
-		if ((next & 0xc0) != 0x80)
-			return false;
-		code = code << 6 | (next & 0x3fU);
-	}
-	*unit = (uint16_t)code;
-	return true;
-}
-
-bool java_add_name(struct buffer *out, const uint8_t *bytes, size_t size)
-{
+	/* In modified UTF-8 a character has at most three bytes. */
 	struct reader reader = reader_of(bytes, size);
-	AUTO_FREE uint16_t *units = alloc_zeroed(size + 1, sizeof *units);
-	size_t count = 0;
-	while (reader_remaining(&reader))
-		if (!read_unit(&reader, &units[count++]))
+	while (reader_remaining(&reader)) {
+		const uint8_t first = reader_u8(&reader);
+		if (first < ' ' || (first & 0xc0) == 0x80 || first >= 0xf0)
 			return false;
-	java_add_utf16(out, units, count);
-	return count > 0;
-}
-
-/* Cuts `mark` and the digits after it, but for the first `kept` bytes, from the end of `name`. */
-static void cut_number(char *name, const char *mark, size_t kept, int (*is_digit)(int))
-{
-	size_t end = strlen(name);
-	while (end > 0 && is_digit((unsigned char)name[end - 1]))
-		end--;
-	const size_t length = strlen(mark);
-	if (name[end] && end > length && memcmp(name + end - length, mark, length) == 0)
-		name[end - length + kept] = '\0';
-}
-
-void java_tidy_class_name(struct buffer *name)
-{
-	char *text = buffer_string(name);
-	cut_number(text, "+0x", 0, isxdigit);
-	cut_number(text, "$$Lambda$", strlen("$$Lambda"), isdigit);
-	name->count = strlen(text);
-	for (char *slash = text; (slash = strchr(slash, '/'));)
-		*slash = '.';
+		for (int more = (first >= 0xc0) + (first >= 0xe0); more > 0; more--)
+			if ((reader_u8(&reader) & 0xc0) != 0x80)
+				return false;
+	}
+	return size > 0;
 }

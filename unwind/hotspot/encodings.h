@@ -13,14 +13,5 @@ uint32_t java_line_at(struct reader line_table, uint8_t bias, uint32_t bytecode_
 /* Appends UTF-16 as UTF-8. A lone surrogate and a NUL become U+FFFD. */
 void java_add_utf16(struct buffer *out, const uint16_t *units, size_t count);
 
-/*
- * Appends a name from a class file, which is in modified UTF-8. Fails, with nothing appended, for
- * bytes that no such name has: this is what tells a name from freed memory.
- */
-bool java_add_name(struct buffer *out, const uint8_t *bytes, size_t size);
-
-/*
- * Turns "java/util/Map" into "java.util.Map", and takes from a hidden class or a lambda the address
- * and the serial number, which change from run to run.
- */
-void java_tidy_class_name(struct buffer *name);
+/* Whether the bytes could be a name in a class file. This is what tells one from freed memory. */
+bool java_is_name(const uint8_t *bytes, size_t size);

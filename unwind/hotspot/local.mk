@@ -37,3 +37,6 @@ libprof_a_SOURCES += \
 	unwind/hotspot/walker.c \
 	unwind/hotspot/walker.h \
 	unwind/runtime_steppers.c
+
+unit_tests += tests/unit/hotspot_test
+EXTRA_DIST += tests/unit/fake_jvm.h

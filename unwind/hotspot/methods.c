@@ -1,6 +1,7 @@
 #include "unwind/hotspot/methods.h"
 
 #include "base/clock.h"
+#include "symbols/jit/java_names.h"
 #include "unwind/hotspot/encodings.h"
 
 #define METHOD_LEASE_NS NS_PER_S
@@ -17,7 +18,8 @@ struct java_class {
 	struct stamp stamp;
 };
 
-static bool add_symbol(const struct jvm *jvm, uint64_t symbol, struct buffer *out)
+static bool add_symbol(const struct jvm *jvm, uint64_t symbol,
+		       void (*add)(struct buffer *, const char *, size_t), struct buffer *out)
 {
 	enum { USUAL_BYTES = 160 };
 	const struct layout *layout = &jvm->layout;
@@ -30,18 +32,21 @@ static bool add_symbol(const struct jvm *jvm, uint64_t symbol, struct buffer *ou
 				   ? jvm_copy_member(&copy, layout->symbol_length)
 				   : jvm_copy_member(&copy, layout->symbol_length_and_count) >> 16);
 	const uint64_t body = layout->symbol_body.value;
-	if (body <= copy.size && length <= copy.size - body)
-		return java_add_name(out, copy.bytes + body, length);
-
 	AUTO_FREE uint8_t *bytes = alloc_zeroed(length + 1U, 1);
-	return jvm_read(&jvm->memory, symbol + body, bytes, length) &&
-	       java_add_name(out, bytes, length);
+	if (body <= copy.size && length <= copy.size - body)
+		memcpy(bytes, copy.bytes + body, length);
+	else if (!jvm_read(&jvm->memory, symbol + body, bytes, length))
+		return false;
+	if (!java_is_name(bytes, length))
+		return false;
+	add(out, (const char *)bytes, length);
+	return true;
 }
 
 bool pool_add_name(const struct jvm *jvm, uint64_t pool, uint64_t index, struct buffer *out)
 {
 	const uint64_t slot = pool + jvm->layout.pool_size.value + index * sizeof(uint64_t);
-	return index > 0 && add_symbol(jvm, jvm_read_word(&jvm->memory, slot), out);
+	return index > 0 && add_symbol(jvm, jvm_read_word(&jvm->memory, slot), java_add_text, out);
 }
 
 static bool read_class(struct jvm *jvm, uint64_t pool, struct java_class *class)
@@ -61,9 +66,9 @@ static bool read_class(struct jvm *jvm, uint64_t pool, struct java_class *class)
 		return false;
 
 	AUTO_BUFFER struct buffer text = {0};
-	if (!add_symbol(jvm, jvm_copy_member(&holder, layout->class_name), &text))
+	if (!add_symbol(jvm, jvm_copy_member(&holder, layout->class_name), java_add_class_name,
+			&text))
 		return false;
-	java_tidy_class_name(&text);
 	*class = (struct java_class){
 		.name = jvm_keep_string(jvm, buffer_string(&text)),
 		.pool_length = jvm_copy_member(&header, layout->pool_length),
