@@ -57,10 +57,10 @@ static bool match_exit(struct reader code, uint64_t address, struct method_exit 
 	exit->return_register = encoded_registers[high + (pop & 7U)];
 	exit->sp_register = encoded_registers[(rex & 1U) * 8 + (operands & 7U)];
 
-	/* jmp register, or jmp [rbx+offset] into a method that was compiled while it ran. */
+	/* It ends with an indirect jump: to the caller, or into code compiled while it ran. */
 	for (uint8_t previous = 0; reader_remaining(&code);) {
 		const uint8_t byte = reader_u8(&code);
-		if (previous == 0xff && ((byte & ~7) == 0xe0 || byte == 0xa3 || byte == 0x63))
+		if (previous == 0xff && (byte & 0x38) == 0x20)
 			break;
 		previous = byte;
 	}
