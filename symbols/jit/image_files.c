@@ -140,7 +140,7 @@ static struct jit_match own_match(const struct jit_files *files, uint64_t addres
 						code_log_text(dumped.log, dumped.entry->name)));
 	static const struct code_entry unknown = {0};
 	if (replaced)
-		return mapped.entry ? mapped : (struct jit_match){&unknown, dumped.log};
+		return mapped.entry ? mapped : (struct jit_match){&unknown, dumped.log, true};
 	return dumped;
 }
 

@@ -13,6 +13,7 @@ struct jit_files;
 struct jit_match {
 	const struct code_entry *entry; /* NULL if there is none */
 	const struct code_log *log;
+	bool ambiguous; /* it has no name because two were in force, one after the other */
 };
 
 /* It holds a reference to `parent`, if that is not NULL. `user_maps` may be NULL too. */

@@ -225,7 +225,7 @@ static struct jit_match resolve(struct jit *jit, uint64_t address, const struct 
 	const bool awaits = awaits_entry(jit, address, version, match);
 	const bool may_change = awaits || jit_files_may_backdate(jit->files);
 	*naming = may_change && !jit->finished ? JIT_NAME_MAY_CHANGE : JIT_NAME_FINAL;
-	if (!awaits)
+	if (!awaits || match.ambiguous)
 		return match;
 	const struct jit_match later = jit_files_after(jit->files, address, version->first_ns);
 	if (!later.entry)
