@@ -62,6 +62,10 @@ static void decode_nmethod(const struct header_copy *copy, struct blob_header *h
 					 layout->nmethod_deopt_offset);
 	header->deopt_handlers[1] = part(copy, layout->nmethod_deopt_handle_begin, copy->address,
 					 layout->nmethod_deopt_handle_offset);
+	header->stubs_begin = header->code_end;
+	/* A native wrapper has none, and leaves the offset at 0 or at the end. */
+	if (member(copy, layout->nmethod_stubs_offset))
+		header->stubs_begin = copy->address + member(copy, layout->nmethod_stubs_offset);
 	header->metadata = metadata_of(copy, header);
 
 	/* JDK 23 moved the debug information out of the code cache, and reordered it. */

@@ -25,6 +25,7 @@ struct blob_header {
 	/* The rest is for an nmethod. */
 	uint64_t compile_id;
 	uint64_t method;
+	uint64_t stubs_begin;
 	uint64_t deopt_handlers[2];
 	uint64_t original_pc_offset;
 	uint64_t sites_begin, sites_end; /* its PcDescs */

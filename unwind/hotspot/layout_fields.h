@@ -32,6 +32,7 @@ FIELD(nmethod_size, REQUIRED, "sizeof(nmethod)")
 FIELD(nmethod_method, REQUIRED, "nmethod::_method|CompiledMethod::_method")
 FIELD(nmethod_compile_id, REQUIRED, "nmethod::_compile_id")
 FIELD(nmethod_original_pc, REQUIRED, "nmethod::_orig_pc_offset")
+FIELD(nmethod_stubs_offset, OPTIONAL, "nmethod::_stub_offset")
 FIELD(nmethod_deopt_begin, OPTIONAL, "CompiledMethod::_deopt_handler_begin")
 FIELD(nmethod_deopt_handle_begin, OPTIONAL, "CompiledMethod::_deopt_mh_handler_begin")
 FIELD(nmethod_deopt_offset, OPTIONAL,

@@ -19,9 +19,9 @@ uint64_t top_frame_register(const struct top_frame *top, enum register_id id)
 
 bool top_frame_try(const struct top_frame *top, uint64_t pc, uint64_t sp)
 {
-	/* A method has at most 65,535 locals between the two. */
-	enum { MAX_DISTANCE = 1 << 20 };
-	return sp - top->sp < MAX_DISTANCE &&
+	/* Up to 65,535 locals lie between the two, or a method handle has popped an argument. */
+	enum { MAX_ABOVE = 1 << 20, MAX_BELOW = 2 * WORD };
+	return sp + MAX_BELOW - top->sp < MAX_ABOVE &&
 	       callers_follow(top->walker, (struct frame_position){pc, sp, top->fp}, 0);
 }
 
@@ -87,11 +87,16 @@ static bool top_frame_in_nmethod(const struct top_frame *top, struct blob *blob)
 	if (!own)
 		return false;
 
-	/* With no frame to be in, the code is not that of an inlined method. */
+	/*
+	 * With no frame to be in, the code is not that of an inlined method. The stubs after the
+	 * code are what the method calls on its way to the interpreter, so there it is its own
+	 * caller.
+	 */
 	const uint64_t frame_bytes = blob->header.frame_bytes;
 	const enum frame_phase phase = top_frame_phase(top);
 	const size_t frame_count = segment->frames.count;
-	callers_add_scopes(walker, own);
+	if (top->pc < blob->header.stubs_begin)
+		callers_add_scopes(walker, own);
 	if (try_frameless(top, phase))
 		return true;
 	segment->frames.count = frame_count;
