@@ -1,12 +1,33 @@
 libprof_a_SOURCES += \
 	unwind/cfi.c \
 	unwind/cfi.h \
+	unwind/code.c \
+	unwind/code.h \
+	unwind/entry_analysis.c \
+	unwind/entry_analysis.h \
+	unwind/exit_analysis.c \
+	unwind/exit_analysis.h \
 	unwind/expression.c \
 	unwind/expression.h \
+	unwind/landmarks.c \
+	unwind/landmarks.h \
+	unwind/libunwind.c \
+	unwind/libunwind.h \
+	unwind/lost_fp.c \
+	unwind/lost_fp.h \
+	unwind/machine.c \
+	unwind/machine.h \
 	unwind/plan.c \
 	unwind/plan.h \
 	unwind/rule.c \
 	unwind/rule.h \
+	unwind/signal_frame.c \
+	unwind/signal_frame.h \
+	unwind/site.c \
+	unwind/site.h \
+	unwind/steppers.c \
+	unwind/steppers.h \
+	unwind/target.h \
 	unwind/unwinder.c \
 	unwind/unwinder.h \
 	unwind/walk.h

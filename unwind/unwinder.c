@@ -1,33 +1,19 @@
-#include "unwind/cfi.h"
-#include "unwind/plan.h"
-
-struct unwinder {
-	struct unwinder_options options;
-};
-
-struct runtime {
-	const struct runtime_stepper *stepper;
-	void *state; /* NULL until it is attached */
-};
-
-struct unwind_target {
-	struct unwinder *unwinder;
-	struct space *space;
-	struct jit *jit;
-	struct plans plans;
-	VECTOR(struct runtime) runtimes;
-	uint64_t attached_generation;
-};
+#include "unwind/libunwind.h"
+#include "unwind/steppers.h"
+#include "unwind/target.h"
 
 struct unwinder *unwinder_new(const struct unwinder_options *options)
 {
 	struct unwinder *unwinder = alloc_zeroed(1, sizeof *unwinder);
 	unwinder->options = *options;
+	unwinder->decoder = decoder_new();
 	return unwinder;
 }
 
 void unwinder_free(struct unwinder *unwinder)
 {
+	if (unwinder)
+		decoder_free(unwinder->decoder);
 	free(unwinder);
 }
 
@@ -35,7 +21,9 @@ struct unwind_target *unwind_target_new(struct unwinder *unwinder, struct space 
 					struct jit *jit)
 {
 	struct unwind_target *target = alloc_zeroed(1, sizeof *target);
-	*target = (struct unwind_target){unwinder, space, jit, .attached_generation = UINT64_MAX};
+	target->unwinder = unwinder;
+	target->sites = (struct sites){.decoder = unwinder->decoder, .pages = {space, jit}};
+	target->attached_generation = UINT64_MAX;
 	for (size_t i = 0; unwinder->options.method == UNWIND_AUTO && runtime_steppers[i]; i++)
 		vector_push(&target->runtimes, {.stepper = runtime_steppers[i]});
 	return target;
@@ -58,22 +46,43 @@ void unwind_target_free(struct unwind_target *target)
 			runtime->stepper->release(runtime->state);
 	vector_free(&target->runtimes);
 	plans_free(&target->plans);
+	sites_free(&target->sites);
+	libunwind_free(target->libunwind);
 	free(target);
+}
+
+static void emit_place(struct walk *walk, const struct place *place)
+{
+	const struct code *code = &place->code;
+	const bool is_exact =
+		place->pc_is_exact || (place->site && landmark_is_planted(place->site->landmark));
+	const uint64_t address = place->pc - !is_exact;
+	struct location location = {.address = address - code->bias};
+	if (code->module) {
+		location.kind = LOCATION_MODULE;
+		location.owner = module_id(code->module);
+	} else {
+		const uint64_t hash =
+			place->site && code_is_current(code, address) ? place->site->code_hash : 0;
+		location.kind = LOCATION_JIT;
+		location.owner = space_image(walk->space);
+		location.version =
+			jit_locate(code->pages->jit, address, walk->snapshot->time_ns, hash);
+	}
+	vector_push(&walk->stack->frames, {.location = location, .module = code->module});
+}
+
+static void find_place(const struct walk *walk, struct place *place)
+{
+	sites_find(&walk->target->sites, walk->registers.values[REGISTER_PC], walk->pc_is_exact,
+		   place);
 }
 
 void walk_emit_address(struct walk *walk)
 {
-	const uint64_t address = walk->registers.values[REGISTER_PC] - !walk->pc_is_exact;
-	const struct mapping *mapping = space_find(walk->space, address);
-	struct raw_frame frame = {.module = mapping ? mapping->module : NULL};
-	if (frame.module)
-		frame.location = (struct location){LOCATION_MODULE, module_id(frame.module),
-						   address - mapping->bias};
-	else
-		frame.location = (struct location){
-			LOCATION_JIT, space_image(walk->space), address,
-			jit_locate(walk->target->jit, address, walk->snapshot->time_ns, 0)};
-	vector_push(&walk->stack->frames, frame);
+	struct place place;
+	find_place(walk, &place);
+	emit_place(walk, &place);
 }
 
 void walk_emit_named(struct walk *walk, const struct frame_name *name, uint64_t hash)
@@ -93,51 +102,23 @@ void walk_plan_read(struct walk *walk, enum plan_scope scope, enum capture_slot 
 		options->change_plan(options->context, &change);
 }
 
-static void free_rules(void *rules)
-{
-	map_foreach (entry, (struct map *)rules)
-		free(entry->pointer);
-	map_free(rules);
-	free(rules);
-}
-
-static const struct rule *find_rule(struct module *module, uint64_t address)
-{
-	if (!module_attachment(module))
-		module_attach(module, alloc_zeroed(1, sizeof(struct map)), free_rules);
-	struct map_entry *entry = map_insert(module_attachment(module), address);
-	if (!entry->pointer) {
-		Dwarf_Frame *row = NULL;
-		const struct rule rule = cfi_find_rule(module, address, &row);
-		free(row);
-		entry->pointer = alloc_copy(&rule, sizeof rule);
-	}
-	return entry->pointer;
-}
-
 static enum step_result step(struct walk *walk)
 {
 	vector_foreach (runtime, &walk->target->runtimes) {
 		const enum step_result result =
 			runtime->state ? runtime->stepper->step(runtime->state, walk)
 				       : STEP_DECLINED;
-		if (result != STEP_DECLINED)
+		if (result != STEP_DECLINED) {
+			walk->target->sp_is_rough = false;
 			return result;
+		}
 	}
-	walk_emit_address(walk);
-	const struct raw_frame *frame = &walk->stack->frames.items[walk->stack->frames.count - 1];
-	if (!frame->module)
+	struct place place;
+	find_place(walk, &place);
+	if (!place.site)
 		return STEP_NO_RULE;
-	const struct rule *rule = find_rule(frame->module, frame->location.address);
-	if (rule->kind != RULE_OFFSETS)
-		return rule->kind == RULE_ROOT ? STEP_REACHED_ROOT : STEP_NO_RULE;
-	struct registers caller = {0};
-	const enum step_result result = rule_apply(rule, walk->snapshot, &walk->registers, &caller);
-	if (result != STEP_MOVED)
-		return result == STEP_DECLINED ? STEP_NO_RULE : result;
-	walk->registers = caller;
-	walk->pc_is_exact = false;
-	return STEP_MOVED;
+	emit_place(walk, &place);
+	return steppers_step(walk, &place);
 }
 
 static enum step_result recover(struct walk *walk, enum step_result failure)
@@ -152,30 +133,46 @@ static enum step_result recover(struct walk *walk, enum step_result failure)
 	return failure;
 }
 
+static void begin(struct walk *walk)
+{
+	struct unwind_target *target = walk->target;
+	walk->stack->frames.count = 0;
+	walk->stack->thread_name = NULL;
+	target->sp_is_rough = false;
+	sites_begin_walk(&target->sites, walk->snapshot->time_ns);
+
+	const uint32_t generation = space_generation(walk->space);
+	vector_foreach (runtime, &target->runtimes) {
+		if (!runtime->state && target->attached_generation != generation)
+			runtime->state = runtime->stepper->attach(walk->space,
+								  target->unwinder->options.notes);
+		if (runtime->state && runtime->stepper->begin)
+			runtime->stepper->begin(runtime->state, walk);
+	}
+	target->attached_generation = generation;
+}
+
+static enum walk_end run(struct walk *walk, size_t max_depth)
+{
+	/* A runtime's stepper may pass a frame without emitting it. */
+	for (size_t steps = 0; walk->stack->frames.count < max_depth && steps < 4 * max_depth;
+	     steps++) {
+		enum step_result result = step(walk);
+		if (result == STEP_NO_RULE || result == STEP_OUT_OF_STACK)
+			result = recover(walk, result);
+		if (result == STEP_REACHED_ROOT)
+			return WALK_REACHED_ROOT;
+		if (result != STEP_MOVED)
+			return result == STEP_OUT_OF_STACK ? WALK_OUT_OF_STACK : WALK_NO_RULE;
+	}
+	return WALK_TOO_DEEP;
+}
+
 void unwind_snapshot(struct unwind_target *target, const struct snapshot *snapshot,
 		     struct raw_stack *stack)
 {
-	const struct unwinder_options *options = &target->unwinder->options;
-	struct walk walk = {target, target->space, snapshot, stack, snapshot->registers, true};
-	stack->frames.count = 0;
-	stack->thread_name = NULL;
-	vector_foreach (runtime, &target->runtimes) {
-		if (!runtime->state &&
-		    target->attached_generation != space_generation(target->space))
-			runtime->state = runtime->stepper->attach(target->space, options->notes);
-		if (runtime->state && runtime->stepper->begin)
-			runtime->stepper->begin(runtime->state, &walk);
-	}
-	target->attached_generation = space_generation(target->space);
-
-	enum step_result result = STEP_MOVED;
-	for (uint32_t i = 0; result == STEP_MOVED && i < options->max_depth; i++) {
-		result = step(&walk);
-		if (result == STEP_NO_RULE || result == STEP_OUT_OF_STACK)
-			result = recover(&walk, result);
-	}
-	stack->end = result == STEP_REACHED_ROOT   ? WALK_REACHED_ROOT
-		     : result == STEP_MOVED	   ? WALK_TOO_DEEP
-		     : result == STEP_OUT_OF_STACK ? WALK_OUT_OF_STACK
-						   : WALK_NO_RULE;
+	struct walk walk = {target, target->sites.pages.space, snapshot,
+			    stack,  snapshot->registers,       .pc_is_exact = true};
+	begin(&walk);
+	stack->end = run(&walk, target->unwinder->options.max_depth);
 }

@@ -1,0 +1,213 @@
+#include "unwind/entry_analysis.h"
+
+enum { MOST_INSTRUCTIONS = 65536, FARTHEST_GUESS_BYTES = 8192, MOST_GUESSES = 64 };
+
+struct search {
+	struct decoder *decoder;
+	const struct code *code;
+	struct range function;
+	uint64_t goal;
+	bool goal_is_exact;
+	size_t budget;
+
+	VECTOR(struct machine) pending;
+	struct map lengths; /* of the instructions that were run, by address */
+	bool found, sp_moves, is_unbalanced;
+	struct machine at_goal;
+	/* The deepest frame at a computed jump or a call: what a switch's cases begin with. */
+	struct machine body;
+	int body_rank;
+};
+
+static int32_t depth(const struct machine *machine)
+{
+	return -machine->registers[REGISTER_SP].offset;
+}
+
+static void offer_body(struct search *search, const struct machine *machine, enum flow_kind kind)
+{
+	const int rank = kind == FLOW_CALL ? 1 : 2;
+	/* The deeper of two jumps is no tail call; the shallower of two calls pushed no argument.
+	 */
+	const int32_t deeper = depth(machine) - depth(&search->body);
+	if (rank > search->body_rank ||
+	    (rank == search->body_rank && (kind == FLOW_CALL ? deeper < 0 : deeper > 0))) {
+		search->body = *machine;
+		search->body_rank = rank;
+	}
+}
+
+static void reach_goal(struct search *search, const struct machine *machine)
+{
+	if (!search->found)
+		search->at_goal = *machine;
+	search->found = true;
+}
+
+static void follow(struct search *search, struct machine machine)
+{
+	while (machine.pc >= search->function.start && machine.pc < search->function.end &&
+	       search->budget && !map_find(&search->lengths, machine.pc)) {
+		search->budget--;
+		const uint64_t address = machine.pc;
+		if (search->goal_is_exact && address == search->goal)
+			reach_goal(search, &machine);
+		const struct flow flow = machine_run(&machine, search->decoder, search->code);
+		map_insert(&search->lengths, address)->number = machine.pc - address;
+		search->sp_moves |= machine.moved_bases;
+		search->is_unbalanced |=
+			value_is_from(machine.registers[REGISTER_SP], REGISTER_SP) &&
+			(depth(&machine) < 0 || (flow.kind == FLOW_RETURN && depth(&machine)));
+		if (flow.kind == FLOW_CALL || flow.kind == FLOW_JUMP_COMPUTED)
+			offer_body(search, &machine, flow.kind);
+		if (flow.kind == FLOW_CALL) {
+			if (!search->goal_is_exact && machine.pc == search->goal)
+				reach_goal(search, &machine);
+		} else if (flow.kind == FLOW_BRANCH) {
+			/* What follows a call may be reached only by a branch, so branches go
+			 * first. */
+			vector_push(&search->pending, machine);
+			machine.pc = flow.target;
+		} else if (flow.kind == FLOW_JUMP) {
+			machine.pc = flow.target;
+		} else if (flow.kind != FLOW_NEXT && flow.kind != FLOW_PADDING) {
+			return;
+		}
+	}
+}
+
+static void explore(struct search *search, const struct machine *start)
+{
+	follow(search, *start);
+	while (search->pending.count)
+		follow(search, search->pending.items[--search->pending.count]);
+}
+
+/* A switch's cases and exception handlers are reached by no jump that can be followed. */
+static void explore_unreached(struct search *search)
+{
+	uint64_t address = search->function.start;
+	while (!search->found && search->body_rank && address <= search->goal) {
+		if (!map_find(&search->lengths, address)) {
+			struct machine machine = search->body;
+			machine.pc = address;
+			explore(search, &machine);
+		}
+		const struct map_entry *length = map_find(&search->lengths, address);
+		if (!length || !length->number)
+			return;
+		address += length->number;
+	}
+}
+
+static void search_from(struct search *search, uint64_t entry)
+{
+	map_free(&search->lengths);
+	search->function.start = entry;
+	search->found = search->sp_moves = search->is_unbalanced = false;
+	search->body_rank = 0;
+	const struct machine start = machine_at(entry);
+	explore(search, &start);
+}
+
+/* Whether a function could end, and another that makes a frame begin, at `address`. */
+static bool may_be_entry(const struct search *search, uint64_t address)
+{
+	uint8_t before[5];
+	code_read_before(search->code, address, before, sizeof before);
+	const uint8_t last = before[4];
+	const bool follows_end = last == 0xc3 || last == 0xcc || last == 0x90 || last == 0xf4 ||
+				 before[3] == 0xeb || before[3] == 0xff || before[0] == 0xe8 ||
+				 before[0] == 0xe9;
+	uint8_t first[3] = {0};
+	code_read(search->code, address, first, sizeof first);
+	const bool saves_register = first[0] == 0x53 || first[0] == 0x55 ||
+				    (first[0] == 0x41 && (first[1] & 0xfc) == 0x54);
+	const bool lowers_sp = first[0] == 0x48 && (first[1] | 2) == 0x83 && first[2] == 0xec;
+	return address % 16 == 0 ? follows_end || last == 0
+				 : follows_end && (saves_register || lowers_sp);
+}
+
+static bool guess_entry(struct search *search)
+{
+	search->function.end = search->goal + FARTHEST_GUESS_BYTES;
+	size_t guesses = 0;
+	for (uint64_t back = 1; back < FARTHEST_GUESS_BYTES && guesses < MOST_GUESSES; back++) {
+		if (!may_be_entry(search, search->goal - back))
+			continue;
+		guesses++;
+		search_from(search, search->goal - back);
+		if (search->found && !search->is_unbalanced && depth(&search->at_goal) > 0)
+			return true;
+	}
+	return false;
+}
+
+static int32_t saved_offset(const struct machine *machine, enum register_id id)
+{
+	if (value_equals(machine->registers[id], value_first(id)))
+		return SAVED_UNTOUCHED;
+	for (size_t i = 0; i < machine->store_count; i++) {
+		const struct store *store = &machine->stores[i];
+		if (value_equals(store->value, value_first(id)) &&
+		    value_is_from(store->address, REGISTER_SP) && store->address.offset < 0)
+			return store->address.offset - 8;
+	}
+	return SAVED_LOST;
+}
+
+static struct rule rule_at_goal(const struct search *search)
+{
+	const struct machine *machine = &search->at_goal;
+	const bool fp_is_in_frame = value_is_from(machine->registers[REGISTER_FP], REGISTER_SP);
+	const enum register_id base =
+		search->sp_moves && fp_is_in_frame ? REGISTER_FP : REGISTER_SP;
+	if (!value_is_from(machine->registers[base], REGISTER_SP) || depth(machine) < 0)
+		return (struct rule){.kind = RULE_NONE};
+	struct rule rule = rule_without_registers(base, 8 - machine->registers[base].offset);
+	for (size_t i = 0; i < SAVED_REGISTER_COUNT; i++)
+		rule.saved[i] = saved_offset(machine, saved_registers[i]);
+	return rule;
+}
+
+static struct entry_analysis conclude(const struct search *search)
+{
+	struct entry_analysis result = {
+		.rule = rule_at_goal(search),
+		.entry_distance = (int32_t)(search->function.start - search->goal),
+	};
+	const struct value sp = search->at_goal.registers[REGISTER_SP];
+	const struct value fp = search->at_goal.registers[REGISTER_FP];
+	if (fp.kind == VALUE_SUM && (fp.base == REGISTER_SP || fp.base >= FIRST_MOVED_BASE)) {
+		/* Realignment before rbp is set moves both alike. */
+		const bool moved_alike = fp.base == sp.base && fp.base >= FIRST_MOVED_BASE;
+		result.fp_knowledge =
+			!search->sp_moves || moved_alike ? FP_AT_DISTANCE : FP_AT_LEAST;
+		result.fp_distance = fp.offset - sp.offset;
+	}
+	return result;
+}
+
+/* A ".cold" fragment has bounds of its own, but it begins in the middle of a frame. */
+static bool is_fragment(const struct code *code, uint64_t address)
+{
+	struct symbol symbol;
+	return code->module && module_function_at(code->module, address - code->bias, &symbol) &&
+	       demangle_function_part(symbol.name) == PART_COLD;
+}
+
+struct entry_analysis entry_analyse(struct decoder *decoder, const struct code *code, uint64_t pc,
+				    bool pc_is_exact)
+{
+	struct search search = {decoder, code, .goal = pc, .goal_is_exact = pc_is_exact,
+				.budget = MOST_INSTRUCTIONS};
+	if (!code_function_at(code, pc - !pc_is_exact, &search.function)) {
+		search.found = code->module && guess_entry(&search);
+	} else if (!is_fragment(code, search.function.start)) {
+		search_from(&search, search.function.start);
+		explore_unreached(&search);
+	}
+	vector_free(&search.pending);
+	map_free(&search.lengths);
+	return search.found ? conclude(&search) : (struct entry_analysis){.rule.kind = RULE_NONE};
+}

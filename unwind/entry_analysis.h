@@ -1,0 +1,25 @@
+/*
+ * Finds a frame's rule by running its function from the beginning up to the frame's pc. This is
+ * for functions that never return, and for sleepers, of which it tells how far rbp is above sp.
+ * Where nothing gives the function's bounds, it looks backward for a prologue that leads to pc.
+ */
+#pragma once
+
+#include "unwind/machine.h"
+#include "unwind/rule.h"
+
+enum fp_knowledge {
+	FP_UNRELATED, /* rbp is not known to point into the frame */
+	FP_AT_DISTANCE,
+	FP_AT_LEAST, /* alloca or realignment has added an unknown amount */
+};
+
+struct entry_analysis {
+	struct rule rule;
+	enum fp_knowledge fp_knowledge;
+	int32_t fp_distance;
+	int32_t entry_distance; /* the function's entry, less pc */
+};
+
+struct entry_analysis entry_analyse(struct decoder *decoder, const struct code *code, uint64_t pc,
+				    bool pc_is_exact);

@@ -1,0 +1,160 @@
+#include "unwind/exit_analysis.h"
+
+enum { MOST_INSTRUCTIONS = 8192, NO_CALL = INT32_MIN };
+
+struct path {
+	struct machine machine;
+	uint64_t function_end; /* 0 if it is not known */
+	bool passed_call;
+	/* Outside known bounds: the highest sp at a call, and whether padding followed that call.
+	 */
+	int32_t call_sp;
+	bool call_was_padded;
+	bool follows_call;
+};
+
+struct paths VECTOR_OF(struct path);
+
+struct search {
+	struct decoder *decoder;
+	const struct code *code;
+	struct paths now, after_call;
+	struct map visited;
+	bool is_closed_loop;
+	struct exit_analysis result;
+};
+
+static uint64_t function_end(const struct code *code, uint64_t address)
+{
+	struct range function;
+	return code_function_at(code, address, &function) ? function.end : 0;
+}
+
+static int32_t saved_offset(struct value value, enum register_id id, const struct rule *rule)
+{
+	if (value_equals(value, value_first(id)))
+		return SAVED_UNTOUCHED;
+	const bool is_in_frame = value.kind == VALUE_LOADED && value.base == rule->base &&
+				 value.offset < rule->offset;
+	return is_in_frame ? value.offset - rule->offset : SAVED_LOST;
+}
+
+static struct rule rule_at_exit(const struct machine *machine, struct value return_address,
+				int64_t sp_change)
+{
+	if (return_address.kind != VALUE_LOADED || return_address.base >= GENERAL_REGISTERS ||
+	    (return_address.base == REGISTER_SP && return_address.offset < 0))
+		return (struct rule){.kind = RULE_NONE};
+	struct rule rule = rule_without_registers(return_address.base, return_address.offset + 8);
+	const struct value sp = machine->registers[REGISTER_SP];
+	const int64_t popped = sp.offset + sp_change - rule.offset;
+	if (sp.base == rule.base && popped > 0 && popped <= UINT16_MAX)
+		rule.popped_bytes = (uint16_t)popped;
+	for (size_t i = 0; i < SAVED_REGISTER_COUNT; i++)
+		rule.saved[i] = saved_offset(machine->registers[saved_registers[i]],
+					     saved_registers[i], &rule);
+	return rule;
+}
+
+static void offer_exit(struct search *search, const struct path *path, struct flow flow)
+{
+	const struct machine *machine = &path->machine;
+	const struct value sp = machine->registers[REGISTER_SP];
+	enum exit_kind kind = path->passed_call ? EXIT_RETURN : EXIT_CERTAIN;
+	if (flow.kind == FLOW_JUMP_COMPUTED)
+		kind = EXIT_DOUBTFUL;
+	/* A call from no frame at all: most likely it never returned, and this is the next
+	 * function. */
+	if (value_is_from(sp, REGISTER_SP) && sp.offset <= path->call_sp)
+		kind = path->call_was_padded || kind == EXIT_DOUBTFUL ? EXIT_NONE : EXIT_DOUBTFUL;
+	const struct rule rule =
+		rule_at_exit(machine, machine_load(machine, sp), 8 + flow.popped_bytes);
+	if (kind <= search->result.kind || (kind != EXIT_CERTAIN && rule.kind == RULE_NONE))
+		return;
+	search->result.kind = kind;
+	search->result.rule = rule;
+	search->result.exit_address = machine->pc;
+}
+
+static void pass_call(struct path *path)
+{
+	const struct value sp = path->machine.registers[REGISTER_SP];
+	path->passed_call = true;
+	path->follows_call =
+		!path->function_end && value_is_from(sp, REGISTER_SP) && sp.offset >= path->call_sp;
+	if (path->follows_call)
+		path->call_sp = sp.offset;
+}
+
+static struct path path_after_jump(const struct search *search, const struct path *from,
+				   uint64_t target)
+{
+	struct path path = *from;
+	path.machine.pc = target;
+	path.function_end = function_end(search->code, target);
+	return path;
+}
+
+static bool visit(struct search *search, uint64_t address)
+{
+	if (search->visited.count >= MOST_INSTRUCTIONS) {
+		search->is_closed_loop = false;
+		return false;
+	}
+	return !map_insert(&search->visited, address)->number++;
+}
+
+static void follow(struct search *search, struct path path)
+{
+	while (path.machine.pc != path.function_end && visit(search, path.machine.pc)) {
+		const struct flow flow = machine_run(&path.machine, search->decoder, search->code);
+		search->result.uses_fp |= path.machine.used_first_fp;
+		if (path.follows_call)
+			path.call_was_padded = flow.kind == FLOW_PADDING;
+		path.follows_call = false;
+		if (flow.kind == FLOW_BRANCH) {
+			vector_push(&search->now, path_after_jump(search, &path, flow.target));
+		} else if (flow.kind == FLOW_JUMP) {
+			path = path_after_jump(search, &path, flow.target);
+		} else if (flow.kind != FLOW_NEXT && flow.kind != FLOW_PADDING) {
+			search->is_closed_loop = false;
+			if (flow.kind == FLOW_CALL) {
+				pass_call(&path);
+				vector_push(&search->after_call, path);
+			} else if (flow.kind != FLOW_STOP) {
+				offer_exit(search, &path, flow);
+			}
+			return;
+		}
+	}
+}
+
+struct exit_analysis exit_analyse(struct decoder *decoder, const struct code *code, uint64_t pc,
+				  bool pc_is_exact)
+{
+	struct search search = {decoder, code, .is_closed_loop = pc_is_exact,
+				.result = {.rule.kind = RULE_NONE, .exit_address = pc}};
+	struct path first = {machine_at(pc), function_end(code, pc - !pc_is_exact),
+			     .call_sp = NO_CALL};
+	if (!pc_is_exact)
+		pass_call(&first);
+	vector_push(&search.now, first);
+	while (search.now.count && search.result.kind < EXIT_RETURN) {
+		follow(&search, search.now.items[--search.now.count]);
+		if (!search.now.count) {
+			const struct paths emptied = search.now;
+			search.now = search.after_call;
+			search.after_call = emptied;
+		}
+	}
+	if (search.is_closed_loop) {
+		const struct machine start = machine_at(pc);
+		search.result.kind = EXIT_DOUBTFUL;
+		search.result.rule =
+			rule_at_exit(&start, machine_load(&start, value_first(REGISTER_SP)), 8);
+	}
+	vector_free(&search.now);
+	vector_free(&search.after_call);
+	map_free(&search.visited);
+	return search.result;
+}

@@ -1,0 +1,24 @@
+/*
+ * Places that no table describes, or not in every libc, and that are known by their code instead:
+ * where a process, a thread or a context begins, and where a signal handler returns to.
+ */
+#pragma once
+
+#include "unwind/machine.h"
+
+enum landmark {
+	LANDMARK_NONE,
+	LANDMARK_ROOT,
+	LANDMARK_CONTEXT_START, /* a root that no call has left: makecontext's return address */
+	LANDMARK_SIGNAL_RETURN,
+	LANDMARK_AFTER_CLONE, /* a root in the new thread, where rax is 0 */
+};
+
+enum landmark landmark_at(struct decoder *decoder, const struct code *code, uint64_t pc,
+			  bool pc_is_exact);
+
+/* Whether the landmark is returned to although no call precedes it. */
+static inline bool landmark_is_planted(enum landmark landmark)
+{
+	return landmark == LANDMARK_CONTEXT_START || landmark == LANDMARK_SIGNAL_RETURN;
+}

@@ -1,0 +1,11 @@
+/*
+ * The frame that the kernel pushes for a signal handler holds every register of the interrupted
+ * code. If the handler runs on an alternate stack, that code's stack is not in the snapshot, and
+ * the thread's plan is widened to have it from then on.
+ */
+#pragma once
+
+#include "unwind/walk.h"
+
+/* For a frame at the handler's return trampoline. The caller's pc is exact. */
+enum step_result signal_frame_step(struct walk *walk, struct registers *caller);

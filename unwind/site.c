@@ -1,0 +1,167 @@
+#include "unwind/site.h"
+
+#include "unwind/cfi.h"
+
+enum { MOST_GENERATED_SITES = 65536 };
+
+struct site_analysis {
+	struct exit_analysis exit;
+	struct entry_analysis entry;
+	uint64_t exit_hash; /* in generated code: of the epilogue that `exit` was read from */
+};
+
+static void clear_site(struct site *site)
+{
+	free(site->row);
+	free(site->analysis);
+	*site = (struct site){0};
+}
+
+static void clear_sites(struct map *sites)
+{
+	map_foreach (entry, sites) {
+		clear_site(entry->pointer);
+		free(entry->pointer);
+	}
+	map_free(sites);
+}
+
+static void free_module_sites(void *sites)
+{
+	clear_sites(sites);
+	free(sites);
+}
+
+void sites_begin_walk(struct sites *sites, uint64_t snapshot_ns)
+{
+	if (sites->generated.count > MOST_GENERATED_SITES)
+		clear_sites(&sites->generated);
+	code_pages_begin(&sites->pages, snapshot_ns);
+	sites->mapping = NULL;
+}
+
+void sites_free(struct sites *sites)
+{
+	clear_sites(&sites->generated);
+	code_pages_free(&sites->pages);
+}
+
+static bool enter_mapping(struct sites *sites, uint64_t address)
+{
+	const struct mapping *mapping = space_find(sites->pages.space, address);
+	if (!mapping || !mapping->executable)
+		return false;
+	struct module *module = mapping->module;
+	if (module && !module_attachment(module))
+		module_attach(module, alloc_zeroed(1, sizeof(struct map)), free_module_sites);
+	sites->mapping = mapping;
+	sites->of_mapping = module ? module_attachment(module) : &sites->generated;
+	return true;
+}
+
+bool sites_find_code(struct sites *sites, uint64_t address, struct code *code)
+{
+	const struct mapping *last = sites->mapping;
+	*code = (struct code){.pages = &sites->pages};
+	if ((!last || address < last->start || address >= last->end) &&
+	    !enter_mapping(sites, address))
+		return false;
+	code->module = sites->mapping->module;
+	code->bias = code->module ? sites->mapping->bias : 0;
+	return true;
+}
+
+/* Go saves no register but rbp, and whoever needs that can recover it from the code. */
+static struct rule find_go_rule(const struct go_table *table, const struct go_function *function,
+				uint64_t address)
+{
+	uint32_t delta;
+	if (function->is_top_frame)
+		return (struct rule){.kind = RULE_ROOT};
+	if (function->writes_sp || !go_table_sp_delta(table, function, address, &delta) ||
+	    delta > INT32_MAX - 8)
+		return (struct rule){.kind = RULE_NONE};
+	struct rule rule = rule_without_registers(REGISTER_SP, (int32_t)delta + 8);
+	if (!delta)
+		rule.saved[SAVED_FP] = SAVED_UNTOUCHED;
+	return rule;
+}
+
+static struct rule find_table_rule(struct module *module, uint64_t address, Dwarf_Frame **row)
+{
+	const struct go_table *table = module_go_table(module);
+	struct go_function function;
+	if (table && go_table_function_at(table, address, &function))
+		return find_go_rule(table, &function, address);
+	return cfi_find_rule(module, address, row);
+}
+
+static void learn(struct sites *sites, const struct place *place)
+{
+	const struct code *code = &place->code;
+	struct site *site = place->site;
+	site->landmark = landmark_at(sites->decoder, code, place->pc, place->pc_is_exact);
+	site->rule.kind = RULE_NONE;
+	if (code->module && !landmark_is_planted(site->landmark))
+		site->rule = find_table_rule(
+			code->module, place->pc - !place->pc_is_exact - code->bias, &site->row);
+}
+
+static void forget_if_changed(const struct place *place)
+{
+	struct site *site = place->site;
+	const struct site_analysis *analysis = site->analysis;
+	const uint64_t hash = code_hash_around(&place->code, place->pc);
+	if (hash != site->code_hash ||
+	    (analysis && analysis->exit_hash &&
+	     analysis->exit_hash != code_hash_around(&place->code, analysis->exit.exit_address)))
+		clear_site(site);
+	site->code_hash = hash;
+}
+
+bool sites_find(struct sites *sites, uint64_t pc, bool pc_is_exact, struct place *place)
+{
+	*place = (struct place){.pc = pc, .pc_is_exact = pc_is_exact};
+	const bool is_mapped = sites_find_code(sites, pc - !pc_is_exact, &place->code);
+	if (!is_mapped && !pc_is_exact)
+		return false;
+	struct map *known = is_mapped ? sites->of_mapping : &sites->generated;
+	const uint64_t key = ((pc - place->code.bias) << 1 | pc_is_exact) & INT64_MAX;
+	place->site = map_get(known, key);
+	if (!place->site) {
+		place->site = alloc_zeroed(1, sizeof *place->site);
+		map_insert(known, key)->pointer = place->site;
+	}
+	if (!place->code.module)
+		forget_if_changed(place);
+	if (place->site->rule.kind == RULE_NOT_SOUGHT)
+		learn(sites, place);
+	return is_mapped;
+}
+
+static struct site_analysis *analysis_of(struct site *site)
+{
+	if (!site->analysis)
+		site->analysis = alloc_zeroed(1, sizeof *site->analysis);
+	return site->analysis;
+}
+
+const struct exit_analysis *sites_analyse_exit(struct sites *sites, const struct place *place)
+{
+	struct site_analysis *analysis = analysis_of(place->site);
+	struct exit_analysis *exit = &analysis->exit;
+	if (exit->rule.kind == RULE_NOT_SOUGHT) {
+		*exit = exit_analyse(sites->decoder, &place->code, place->pc, place->pc_is_exact);
+		if (!place->code.module)
+			analysis->exit_hash = code_hash_around(&place->code, exit->exit_address);
+	}
+	return exit;
+}
+
+const struct entry_analysis *sites_analyse_entry(struct sites *sites, const struct place *place)
+{
+	struct entry_analysis *entry = &analysis_of(place->site)->entry;
+	if (entry->rule.kind == RULE_NOT_SOUGHT)
+		*entry = entry_analyse(sites->decoder, &place->code, place->pc, place->pc_is_exact);
+	return entry;
+}

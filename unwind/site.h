@@ -1,0 +1,51 @@
+/*
+ * A site is a pc together with everything that has been learned about it, so that each table is
+ * searched and each piece of code analysed once. A module's sites are shared by all processes and
+ * die with the module. A site in generated code belongs to one image, and is forgotten when the
+ * bytes that it was learned from change.
+ */
+#pragma once
+
+#include "unwind/entry_analysis.h"
+#include "unwind/exit_analysis.h"
+#include "unwind/landmarks.h"
+
+struct site_analysis;
+
+struct site {
+	struct rule rule; /* from CFI or Go's table */
+	enum landmark landmark;
+	Dwarf_Frame *row;		/* for RULE_COMPLEX */
+	struct site_analysis *analysis; /* once it is needed */
+	uint64_t code_hash;		/* in generated code */
+};
+
+/* One image's way to its sites. */
+struct sites {
+	struct decoder *decoder;
+	struct code_pages pages;
+	struct map generated;
+	/* The next frame is usually in the same mapping. */
+	const struct mapping *mapping;
+	struct map *of_mapping;
+};
+
+/* A frame's site in its process. It is valid until the next walk begins. */
+struct place {
+	uint64_t pc;
+	bool pc_is_exact;
+	struct code code;
+	struct site *site;
+};
+
+void sites_begin_walk(struct sites *sites, uint64_t snapshot_ns);
+void sites_free(struct sites *sites);
+
+/* False if nothing executable is mapped at `address`; `*code` then reads whatever is there. */
+bool sites_find_code(struct sites *sites, uint64_t address, struct code *code);
+
+/* The same for a frame's pc. Only an exact pc gets a site although the result is false. */
+bool sites_find(struct sites *sites, uint64_t pc, bool pc_is_exact, struct place *place);
+
+const struct exit_analysis *sites_analyse_exit(struct sites *sites, const struct place *place);
+const struct entry_analysis *sites_analyse_entry(struct sites *sites, const struct place *place);

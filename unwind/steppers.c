@@ -1,0 +1,231 @@
+#include "unwind/steppers.h"
+
+#include "unwind/cfi.h"
+#include "unwind/libunwind.h"
+#include "unwind/lost_fp.h"
+#include "unwind/signal_frame.h"
+#include "unwind/target.h"
+
+/* How far above sp an unproven frame pointer may be, and how much a callee may add to a frame. */
+enum { LARGEST_UNPROVEN_FRAME = 4096 };
+
+struct step {
+	struct walk *walk;
+	struct sites *sites;
+	const struct place *place;
+	struct registers caller;
+	bool caller_sp_is_rough;
+	bool lacked_stack;
+};
+
+enum proof {
+	PROOF_CODE,	      /* the return address is in executable memory */
+	PROOF_CALL_IN_MODULE, /* also after a call, unless a JIT may have pushed it itself */
+	PROOF_CALL,
+};
+
+static bool is_return_address(struct sites *sites, uint64_t address, enum proof proof)
+{
+	struct code code;
+	uint64_t target;
+	if (!sites_find_code(sites, address - 1, &code))
+		return false;
+	if (proof == PROOF_CODE || (proof == PROOF_CALL_IN_MODULE && !code.module) ||
+	    code_call_before(&code, address, &target) != CALL_NONE)
+		return true;
+	struct place place;
+	return sites_find(sites, address, false, &place) &&
+	       (landmark_is_planted(place.site->landmark) || place.site->rule.kind == RULE_ROOT);
+}
+
+/* A caller's frame is higher on the stack, unless it is on another stack. */
+static bool moves_outward(const struct step *step)
+{
+	const uint64_t from = step->walk->registers.values[REGISTER_SP];
+	const uint64_t to = step->caller.values[REGISTER_SP];
+	if (to > from || (to == from && step->place->pc_is_exact))
+		return true;
+	for (size_t i = 0; i < CAPTURE_SLOT_COUNT; i++) {
+		const struct memory_range *range = &step->walk->snapshot->ranges[i];
+		if (from - range->address <= range->size)
+			return to < range->address;
+	}
+	return true;
+}
+
+static bool accept(struct step *step, enum step_result result, enum proof proof)
+{
+	step->lacked_stack |= result == STEP_OUT_OF_STACK;
+	return result == STEP_MOVED && moves_outward(step) &&
+	       is_return_address(step->sites, step->caller.values[REGISTER_PC], proof);
+}
+
+static bool try_rule(struct step *step, const struct rule *rule, enum proof proof)
+{
+	return rule->kind == RULE_OFFSETS &&
+	       accept(step,
+		      rule_apply(rule, step->walk->snapshot, &step->walk->registers, &step->caller),
+		      proof);
+}
+
+static bool try_libunwind(struct step *step)
+{
+	struct unwind_target *target = step->walk->target;
+	if (!target->libunwind)
+		target->libunwind = libunwind_new();
+	return accept(step,
+		      libunwind_step(target->libunwind, step->walk, step->place, &step->caller),
+		      PROOF_CODE);
+}
+
+static bool try_table(struct step *step)
+{
+	const struct site *site = step->place->site;
+	if (site->rule.kind != RULE_COMPLEX)
+		return try_rule(step, &site->rule, PROOF_CODE);
+	switch (cfi_apply_row(site->row, step->walk->snapshot, &step->walk->registers,
+			      &step->caller)) {
+	case EXPRESSION_DONE:
+		return accept(step, STEP_MOVED, PROOF_CODE);
+	case EXPRESSION_UNSUPPORTED:
+		return try_libunwind(step);
+	case EXPRESSION_LACKS_MEMORY:
+		return accept(step, STEP_OUT_OF_STACK, PROOF_CODE);
+	default:
+		return false;
+	}
+}
+
+static bool try_frame_pointer(struct step *step)
+{
+	const struct registers *frame = &step->walk->registers;
+	step->caller_sp_is_rough = frame->values[REGISTER_FP] % 8 == 0 &&
+				   try_rule(step, &frame_pointer_rule, PROOF_CALL_IN_MODULE);
+	return step->caller_sp_is_rough;
+}
+
+/* How far rbp is above the place where the rule has it saved, or UINT64_MAX. */
+static uint64_t fp_above_saved_fp(const struct step *step, const struct rule *rule)
+{
+	const struct registers *frame = &step->walk->registers;
+	if (rule->kind != RULE_OFFSETS || rule->saved[SAVED_FP] != -16 ||
+	    !registers_has(frame, REGISTER_FP))
+		return UINT64_MAX;
+	return frame->values[REGISTER_FP] -
+	       (frame->values[rule->base] + (uint64_t)rule->offset - 16);
+}
+
+static bool try_analysed_rule(struct step *step, const struct rule *rule, bool is_certain)
+{
+	const uint64_t distance = fp_above_saved_fp(step, rule);
+	if (step->walk->target->sp_is_rough && distance && distance < LARGEST_UNPROVEN_FRAME)
+		return try_frame_pointer(step);
+	/* Code and frame pointer that agree are two witnesses. */
+	return try_rule(step, rule, is_certain || !distance ? PROOF_CALL_IN_MODULE : PROOF_CALL);
+}
+
+/* With no return address between sp and rbp, there is no caller for rbp to skip. */
+static bool fp_skips_nothing(const struct step *step)
+{
+	const struct registers *frame = &step->walk->registers;
+	const uint64_t sp = frame->values[REGISTER_SP], fp = frame->values[REGISTER_FP];
+	if (!registers_has(frame, REGISTER_FP) || fp - sp > LARGEST_UNPROVEN_FRAME)
+		return false;
+	for (uint64_t address = sp, word; address < fp; address += sizeof word)
+		if (!stack_word(step->walk->snapshot, address, &word) ||
+		    is_return_address(step->sites, word, PROOF_CALL))
+			return false;
+	return true;
+}
+
+static bool try_code(struct step *step)
+{
+	const struct exit_analysis *exit = sites_analyse_exit(step->sites, step->place);
+	if (exit->kind >= EXIT_RETURN) {
+		if (try_analysed_rule(step, &exit->rule, exit->kind == EXIT_CERTAIN))
+			return true;
+		if (exit->kind == EXIT_CERTAIN)
+			return false;
+	}
+	const struct entry_analysis *entry = sites_analyse_entry(step->sites, step->place);
+	if (try_analysed_rule(step, &entry->rule, false))
+		return true;
+	if (exit->kind == EXIT_DOUBTFUL && try_analysed_rule(step, &exit->rule, false))
+		return true;
+	return (exit->uses_fp || fp_skips_nothing(step)) && try_frame_pointer(step);
+}
+
+/*
+ * The frame pointer alone. The code is read only to see that the frame has one, and to leave an
+ * interrupted frame, which may be a leaf that makes none or may not have made its own yet.
+ */
+static bool try_frame_pointer_alone(struct step *step)
+{
+	if (!try_code(step))
+		return false;
+	if (step->place->pc_is_exact)
+		return true;
+	const struct registers *frame = &step->walk->registers, *caller = &step->caller;
+	struct registers by_fp;
+	return rule_apply(&frame_pointer_rule, step->walk->snapshot, frame, &by_fp) == STEP_MOVED &&
+	       registers_has(&by_fp, REGISTER_FP) && registers_has(caller, REGISTER_FP) &&
+	       by_fp.values[REGISTER_PC] == caller->values[REGISTER_PC] &&
+	       by_fp.values[REGISTER_FP] == caller->values[REGISTER_FP];
+}
+
+static bool is_root(const struct walk *walk, const struct site *site)
+{
+	if (site->landmark == LANDMARK_AFTER_CLONE)
+		return registers_has(&walk->registers, REGISTER_RAX) &&
+		       !walk->registers.values[REGISTER_RAX];
+	return site->rule.kind == RULE_ROOT || site->landmark == LANDMARK_ROOT ||
+	       site->landmark == LANDMARK_CONTEXT_START;
+}
+
+static bool needs_fp(const struct step *step)
+{
+	const struct rule *rule = &step->place->site->rule;
+	if (rule->kind == RULE_NONE)
+		rule = &sites_analyse_exit(step->sites, step->place)->rule;
+	return rule->kind != RULE_OFFSETS || rule->base == REGISTER_FP;
+}
+
+static bool try_method(struct step *step)
+{
+	switch (step->walk->target->unwinder->options.method) {
+	case UNWIND_LIBUNWIND:
+		return try_libunwind(step);
+	case UNWIND_FRAME_POINTER:
+		return try_frame_pointer_alone(step);
+	default:
+		/* Hand-written assembly may have CFI that is wrong. */
+		return try_table(step) || (!step->lacked_stack && try_code(step));
+	}
+}
+
+enum step_result steppers_step(struct walk *walk, const struct place *place)
+{
+	if (is_root(walk, place->site))
+		return STEP_REACHED_ROOT;
+	struct step step;
+	step.walk = walk;
+	step.sites = &walk->target->sites;
+	step.place = place;
+	step.caller_sp_is_rough = step.lacked_stack = false;
+
+	const bool is_signal_frame = place->site->landmark == LANDMARK_SIGNAL_RETURN;
+	if (is_signal_frame) {
+		const enum step_result result = signal_frame_step(walk, &step.caller);
+		if (result != STEP_MOVED)
+			return result;
+	} else {
+		if (!registers_has(&walk->registers, REGISTER_FP) && needs_fp(&step))
+			lost_fp_recover(walk, place);
+		if (!try_method(&step))
+			return step.lacked_stack ? STEP_OUT_OF_STACK : STEP_NO_RULE;
+	}
+	walk->registers = step.caller;
+	walk->pc_is_exact = is_signal_frame;
+	walk->target->sp_is_rough = step.caller_sp_is_rough;
+	return STEP_MOVED;
+}

@@ -1,0 +1,28 @@
+/* The insides of an unwinder and of its targets, which the general steppers share. */
+#pragma once
+
+#include "unwind/plan.h"
+#include "unwind/site.h"
+
+struct unwinder {
+	struct unwinder_options options;
+	struct decoder *decoder;
+};
+
+struct runtime {
+	const struct runtime_stepper *stepper;
+	void *state; /* NULL until it is attached */
+};
+
+struct unwind_target {
+	const struct unwinder *unwinder;
+	struct sites sites;
+	struct plans plans;
+	VECTOR(struct runtime) runtimes;
+	uint64_t attached_generation;
+	struct libunwind *libunwind; /* once it is needed */
+
+	/* Of the walk in progress. */
+	bool sp_is_rough;  /* the last step followed rbp, past whatever the callee had added */
+	bool is_searching; /* for a lost rbp, by trial walks that must not search in turn */
+};
