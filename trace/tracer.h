@@ -5,10 +5,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/vector.h"
+#include "trace/proc.h"
 #include "trace/record.h"
-
-struct pid_list VECTOR_OF(pid_t);
 
 /* A command to start. It gets the descriptors, signal state and limits of tracer_start's caller. */
 struct launch {

@@ -1,0 +1,123 @@
+#include "trace/capture.h"
+
+#include <sys/param.h>
+#include <sys/uio.h>
+
+void capture_init(struct capture *capture, uint32_t stack_limit_bytes)
+{
+	*capture = (struct capture){.stack_limit_bytes = stack_limit_bytes};
+}
+
+size_t capture_read(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+	const struct iovec local = {bytes, size}, remote = {(void *)address, size};
+	const ssize_t copied = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+	return copied > 0 ? (size_t)copied : 0;
+}
+
+static struct memory_range copy_range(struct buffer *slot, pid_t tid, uint64_t address, size_t size)
+{
+	vector_reserve(slot, size);
+	return (struct memory_range){.address = address,
+				     .size = capture_read(tid, address, slot->items, size),
+				     .bytes = (const uint8_t *)slot->items};
+}
+
+static bool resolve(pid_t tid, const struct registers *registers,
+		    const struct capture_address *from, uint64_t *address)
+{
+	*address = from->offset;
+	if (from->base == CAPTURE_AT_REGISTER) {
+		if (from->base_register >= REGISTER_COUNT ||
+		    !registers_has(registers, from->base_register))
+			return false;
+		*address += registers->values[from->base_register];
+	}
+	for (size_t i = 0; i < MIN(from->dereferences, CAPTURE_MAX_DEREFERENCES); i++) {
+		uint64_t word;
+		if (capture_read(tid, *address, &word, sizeof word) != sizeof word || !word)
+			return false;
+		*address = word + (uint64_t)(int64_t)from->then_add[i];
+	}
+	return from->base != CAPTURE_NOWHERE;
+}
+
+struct extent {
+	uint64_t start, size;
+};
+
+static struct extent planned_extent(const struct capture *capture, const struct thread *thread,
+				    const struct registers *registers, enum capture_slot slot)
+{
+	enum { LEAST_LIMIT_BYTES = 64 << 10 };
+	const struct capture_read *read = thread->plan && thread->plan->reads[slot].length
+						  ? &thread->plan->reads[slot]
+						  : &thread->process->image.plan.reads[slot];
+	struct extent extent = {
+		.size = MIN(read->length, MAX(capture->stack_limit_bytes, LEAST_LIMIT_BYTES))};
+	if (!extent.size || !resolve(thread->tid, registers, &read->start, &extent.start))
+		return (struct extent){0};
+	if (read->end.base == CAPTURE_NOWHERE)
+		return extent;
+	uint64_t end;
+	if (!resolve(thread->tid, registers, &read->end, &end) || end <= extent.start)
+		return (struct extent){0};
+	extent.size = MIN(extent.size, end - extent.start);
+	return extent;
+}
+
+/* The end of the mapping, and of those that go on from it, as .bss does from a file's last page. */
+static uint64_t mapping_end(const struct maps *maps, const struct trace_mapping *line)
+{
+	const struct trace_mapping *next = line->inode ? maps_find(maps, line->end) : NULL;
+	return next && !next->path[0] ? next->end : line->end;
+}
+
+/*
+ * No frame lies above the arguments on the main stack, nor above the thread's control block, which
+ * libc puts at the top of the other stacks. In a mapping too new to be known, the read itself ends
+ * at the first gap or guard page.
+ */
+static uint64_t stack_end(const struct thread *thread, uint64_t sp, uint64_t limit_bytes)
+{
+	enum { ROOT_FRAME_BYTES = 64 };
+	const struct image *image = &thread->process->image;
+	const struct trace_mapping *line = maps_find(&image->maps, sp);
+	uint64_t end = sp + limit_bytes;
+	if (line)
+		end = MIN(end, mapping_end(&image->maps, line));
+	if (image->stack_start >= sp)
+		end = MIN(end, image->stack_start + ROOT_FRAME_BYTES);
+	if (thread->thread_pointer > sp)
+		end = MIN(end, thread->thread_pointer);
+	return MAX(end, sp);
+}
+
+static struct memory_range copy_stack(struct capture *capture, const struct thread *thread,
+				      const struct registers *registers)
+{
+	struct buffer *slot = &capture->slots[CAPTURE_STACK];
+	const uint64_t sp = registers->values[REGISTER_SP];
+	struct extent extent = planned_extent(capture, thread, registers, CAPTURE_STACK);
+	if (sp - extent.start >= extent.size) {
+		extent.start = sp - MIN(sp, STACK_RED_ZONE);
+		extent.size = stack_end(thread, sp, capture->stack_limit_bytes) - extent.start;
+	}
+	const struct memory_range range = copy_range(slot, thread->tid, extent.start, extent.size);
+	if (range.size)
+		return range;
+	/* The red zone may reach into a page that is not mapped. */
+	return copy_range(slot, thread->tid, sp, extent.size - (sp - extent.start));
+}
+
+void capture_memory(struct capture *capture, const struct thread *thread, struct snapshot *snapshot)
+{
+	const struct registers *registers = &snapshot->registers;
+	snapshot->ranges[CAPTURE_STACK] = copy_stack(capture, thread, registers);
+	for (enum capture_slot slot = CAPTURE_STACK + 1; slot < CAPTURE_SLOT_COUNT; slot++) {
+		const struct extent extent = planned_extent(capture, thread, registers, slot);
+		if (extent.size)
+			snapshot->ranges[slot] = copy_range(&capture->slots[slot], thread->tid,
+							    extent.start, extent.size);
+	}
+}

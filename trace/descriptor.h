@@ -1,0 +1,21 @@
+/* What a target's descriptor refers to. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum descriptor_kind {
+	DESCRIPTOR_OTHER,
+	DESCRIPTOR_FILE,
+	DESCRIPTOR_MEMORY_DEVICE, /* such as /dev/zero and /dev/urandom */
+	DESCRIPTOR_TERMINAL,
+	DESCRIPTOR_PIPE,
+	DESCRIPTOR_SOCKET,
+};
+
+enum descriptor_kind descriptor_kind(pid_t tid, int fd);
+bool descriptor_blocks(pid_t tid, int fd);
+bool descriptor_is_stream_socket(pid_t pid, pid_t tid, int fd);
+
+/* A duplicate in this process, or -1. It needs Linux 5.6. */
+int descriptor_borrow(pid_t pid, pid_t tid, int fd);

@@ -1,0 +1,28 @@
+/* A process's /proc/PID/maps, and the way from one of its lines to the very file that is mapped. */
+#pragma once
+
+#include "base/buffer.h"
+#include "trace/record.h"
+
+struct maps {
+	struct buffer text;		    /* which the paths point into */
+	VECTOR(struct trace_mapping) lines; /* in address order; every `fd` is -1 */
+};
+
+/* Fills `lines` from `text`, which it changes. A line that makes no sense is left out. */
+void maps_parse(struct maps *maps);
+
+/* Fails, and keeps what `maps` had, if the process is gone or has no memory any more. */
+bool maps_read(int directory_fd, const char *path, struct maps *maps);
+
+const struct trace_mapping *maps_find(const struct maps *maps, uint64_t address);
+void maps_free(struct maps *maps);
+
+/* Whether the kernel has something else at `address` by now. Before Linux 6.11, never. */
+bool maps_line_is_outdated(int maps_fd, const struct trace_mapping *line, uint64_t address);
+
+/*
+ * Opens the file behind a mapping of thread `tid`'s process: through map_files, exe, its root, then
+ * ours, and only if it is that very inode. Returns -1 otherwise.
+ */
+int maps_open_file(pid_t tid, const struct trace_mapping *line);

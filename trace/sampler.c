@@ -1,0 +1,317 @@
+#include "trace/sampler.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "trace/image.h"
+#include "trace/weights.h"
+
+#define FIRST_LINGER_NS (100 * NS_PER_MS)
+#define LONGEST_LINGER_NS (10 * NS_PER_S)
+#define HOUSEKEEPING_NS (50 * NS_PER_MS)
+#define ROUND_PATIENCE_NS NS_PER_S
+#define LATE_STOP_PATIENCE_NS (3 * NS_PER_S)
+
+/* Up to this many threads are all looked at on every tick, which misses no short burst. */
+enum { FEW_THREADS = 8 };
+
+/* The time between two checks on a process's idle threads, as a multiple of their cost. */
+enum { IDLE_CHECK_RATION = 100, IDLE_SWEEP_RATION = 20 };
+
+static struct error *start(struct worker *worker)
+{
+	if (access("/proc/self/schedstat", R_OK))
+		return error_with_remedy(
+			error_new("cannot sample: this kernel has no /proc/PID/schedstat"),
+			"use a kernel with CONFIG_SCHED_INFO, or --engine perf");
+	const uint32_t frequency_hz = worker->options->frequency_hz;
+	struct sampler *sampler = alloc_zeroed(1, sizeof *sampler);
+	sampler->period_ns = frequency_hz ? MAX(NS_PER_S / frequency_hz, 1) : 0;
+	sampler->seed = hash_number(clock_now_ns()) + (uint64_t)worker->pid;
+	worker->engine_state = sampler;
+	return NULL;
+}
+
+static void thread_added(struct worker *worker, struct thread *thread)
+{
+	if (!thread->process->engine_state)
+		thread->process->engine_state = alloc_zeroed(1, sizeof(struct sampled_process));
+	struct sampled_thread *state = alloc_zeroed(1, sizeof *state);
+	*state = (struct sampled_thread){
+		.settled = thread->schedstat,
+		.moved_ns = clock_now_ns(),
+		.linger_ns = FIRST_LINGER_NS,
+		.paid_ns = thread->schedstat.run_ns,
+		.paid_periods = sampler_of(worker)->periods_before_tick,
+	};
+	thread->engine_state = state;
+}
+
+static void thread_ending(struct worker *worker, struct thread *thread)
+{
+	sampler_settle(worker, thread, sampler_of(worker)->periods_before_tick);
+	sampled(thread)->shown = false;
+}
+
+static uint32_t plan_version(const struct thread *thread)
+{
+	return thread->plan_version + thread->process->image.plan_version;
+}
+
+/* A look at each of 1,000 sleepers on every tick would take a third of a core. */
+static void look_at_awake(struct worker *worker, struct thread *thread, bool crowded)
+{
+	struct sampler *sampler = sampler_of(worker);
+	struct sampled_thread *state = sampled(thread);
+	if (sampler_look(worker, thread))
+		state->moved_ns = sampler->tick_ns;
+	else if (crowded && sampler->tick_ns > state->moved_ns + state->linger_ns)
+		state->idle = true;
+}
+
+/* One that keeps coming back with work to pay for is watched for longer each time. */
+static void look_at_idle(struct worker *worker, struct thread *thread)
+{
+	struct sampler *sampler = sampler_of(worker);
+	struct sampled_thread *state = sampled(thread);
+	const uint64_t run_ns = thread->schedstat.run_ns;
+	if (!thread_read_schedstat(worker, thread) ||
+	    !memcmp(&thread->schedstat, &state->settled, sizeof state->settled))
+		return;
+	if (thread->schedstat.run_ns > MAX(state->paid_ns, run_ns) &&
+	    thread->schedstat.run_ns - state->paid_ns > sampler->period_ns)
+		state->linger_ns = MIN(4 * state->linger_ns, LONGEST_LINGER_NS);
+	state->idle = false;
+	state->moved_ns = sampler->tick_ns;
+	sampler_look(worker, thread);
+}
+
+static void sweep_idle_threads(struct worker *worker, struct process *process)
+{
+	for (size_t i = 0; i < process->threads.count; i++) {
+		struct thread *thread = process->threads.items[i];
+		if (!thread->ended && sampled(thread)->idle)
+			look_at_idle(worker, thread);
+		if (sampler_of(worker)->holds.count && i % 16 == 0)
+			worker_collect(worker);
+	}
+}
+
+/* Returns how many threads are not idle. */
+static size_t look_at_awake_threads(struct worker *worker, struct process *process)
+{
+	const struct sampler *sampler = sampler_of(worker);
+	const bool crowded = worker->targets.threads_by_tid.count > FEW_THREADS;
+	size_t awake = 0, idle = 0;
+	for (size_t i = 0; i < process->threads.count; i++) {
+		struct thread *thread = process->threads.items[i];
+		struct sampled_thread *state = sampled(thread);
+		if (thread->ended)
+			continue;
+		if (state->shown && state->shown_plan_version != plan_version(thread) &&
+		    sampler_counts_wall_time(worker))
+			state->idle = false;
+		if (!state->idle) {
+			look_at_awake(worker, thread, crowded);
+			if (sampler->holds.count && awake % 4 == 3)
+				worker_collect(worker);
+		}
+		*(state->idle ? &idle : &awake) += 1;
+	}
+	sampled_process(process)->idle_threads = idle;
+	return awake;
+}
+
+/*
+ * The process's CPU clock, less the run times known, tells whether an idle thread has run. The
+ * clock is read first, so the time of a running thread is never mistaken for an idle one's.
+ */
+static void tick_process(struct worker *worker, struct process *process)
+{
+	const struct sampler *sampler = sampler_of(worker);
+	struct sampled_process *state = sampled_process(process);
+	if (!state->idle_threads || sampler->tick_ns < state->idle_check_ns) {
+		look_at_awake_threads(worker, process);
+		return;
+	}
+	uint64_t cpu_ns = 0;
+	const uint64_t check_began_ns = clock_now_ns();
+	const bool alive = accounting_read_cpu_clock(process, &cpu_ns);
+	const uint64_t check_ns = clock_now_ns() - check_began_ns;
+	const size_t awake = look_at_awake_threads(worker, process);
+	const uint64_t interval_ns = awake ? MIN(IDLE_CHECK_RATION * check_ns, HOUSEKEEPING_NS)
+					   : MIN(worker->targets.processes.count * 200 * NS_PER_US +
+							 IDLE_CHECK_RATION * check_ns,
+						 HOUSEKEEPING_NS);
+	state->idle_check_ns = check_began_ns + MAX(interval_ns, IDLE_SWEEP_RATION * check_ns);
+
+	const uint64_t before_ns = process->cpu_at_start.total_ns;
+	if (alive && cpu_ns <= before_ns + process->threads_run_ns + state->unexplained_ns)
+		return;
+	const uint64_t sweep_began_ns = clock_now_ns();
+	sweep_idle_threads(worker, process);
+	const uint64_t known_ns = before_ns + process->threads_run_ns;
+	if (cpu_ns > known_ns + state->unexplained_ns)
+		state->unexplained_ns = cpu_ns - known_ns;
+	const uint64_t sweep_ns = clock_now_ns() - sweep_began_ns;
+	state->idle_check_ns = MAX(state->idle_check_ns,
+				   sweep_began_ns + MIN(IDLE_SWEEP_RATION * sweep_ns, NS_PER_S));
+}
+
+static void settle_sleepers(struct worker *worker)
+{
+	struct sampler *sampler = sampler_of(worker);
+	map_foreach (entry, &worker->targets.threads_by_tid)
+		sampler_settle(worker, entry->pointer, sampler->periods);
+	const uint64_t interval_ns = worker->targets.threads_by_tid.count * 500 * NS_PER_US;
+	sampler->settle_ns = sampler->tick_ns + MIN(interval_ns, 2 * NS_PER_S);
+}
+
+static void schedule_next_tick(struct worker *worker)
+{
+	struct sampler *sampler = sampler_of(worker);
+	const uint64_t gap_ns = weights_draw_gap_ns(&sampler->seed, sampler->period_ns);
+	const uint64_t now_ns = clock_now_ns();
+	sampler->next_tick_ns += gap_ns;
+	if (sampler->next_tick_ns > now_ns)
+		return;
+	worker->stats.ticks_missed +=
+		(now_ns + gap_ns - sampler->next_tick_ns + sampler->period_ns / 2) /
+		sampler->period_ns;
+	sampler->next_tick_ns = now_ns + gap_ns;
+}
+
+static void tick(struct worker *worker, uint64_t now_ns)
+{
+	struct sampler *sampler = sampler_of(worker);
+	const uint64_t paid_ns = sampler->started_ns + sampler->periods * sampler->period_ns;
+	sampler->tick_ns = now_ns;
+	sampler->periods += weights_for_debt((int64_t)(now_ns - paid_ns), sampler->period_ns);
+	sampler->tick_was_throttled = false;
+	discovery_look(worker, now_ns);
+	for (size_t i = 0; i < worker->targets.processes.count; i++) {
+		struct process *process = worker->targets.processes.items[i];
+		if (process->live_threads)
+			tick_process(worker, process);
+	}
+	if (sampler_counts_wall_time(worker) && now_ns >= sampler->settle_ns)
+		settle_sleepers(worker);
+	sampler->periods_before_tick = sampler->periods;
+	*(sampler->tick_was_throttled ? &worker->stats.ticks_missed : &worker->stats.ticks) += 1;
+	schedule_next_tick(worker);
+}
+
+static void start_round(struct worker *worker)
+{
+	struct sampler *sampler = sampler_of(worker);
+	if (sampler->round_deadline_ns) {
+		sampler->round_is_requested = true;
+		return;
+	}
+	sampler->round++;
+	sampler->round_look_ns = clock_now_ns();
+	sampler->round_deadline_ns = sampler->round_look_ns + ROUND_PATIENCE_NS;
+	discovery_look(worker, sampler->round_look_ns);
+}
+
+/* Returns whether the round still awaits one of its threads. */
+static bool advance_round_in(struct worker *worker, struct process *process, bool is_overdue)
+{
+	const struct sampler *sampler = sampler_of(worker);
+	bool awaits = false;
+	for (size_t i = 0; i < process->threads.count; i++) {
+		struct thread *thread = process->threads.items[i];
+		if (thread->ended || !thread->selected || !sampler_round_awaits(sampler, thread))
+			continue;
+		sampler_look(worker, thread);
+		if (is_overdue && !thread->ended && sampler_round_awaits(sampler, thread))
+			sampler_send_blank(worker, thread);
+		if (sampler->holds.count)
+			worker_collect(worker);
+		awaits |= !thread->ended && sampler_round_awaits(sampler, thread);
+	}
+	return awaits && !process->image_retry_ns;
+}
+
+static void advance_round(struct worker *worker, uint64_t now_ns)
+{
+	struct sampler *sampler = sampler_of(worker);
+	const bool is_overdue = now_ns >= sampler->round_deadline_ns;
+	bool awaits = false;
+	sampler->tick_ns = now_ns;
+	for (size_t i = 0; i < worker->targets.processes.count; i++)
+		awaits |= advance_round_in(worker, worker->targets.processes.items[i], is_overdue);
+	sampler->round_look_ns = clock_now_ns() + NS_PER_MS;
+	if (awaits && !is_overdue)
+		return;
+	sampler->round_deadline_ns = 0;
+	worker_send(worker, (struct trace_record){.kind = TRACE_ROUND_END});
+	if (sampler->round_is_requested)
+		start_round(worker);
+	sampler->round_is_requested = false;
+}
+
+/* Without ticks, nothing else would notice that a process has exited. */
+static void notice_exits(struct worker *worker)
+{
+	vector_foreach (process, &worker->targets.processes)
+		if (!process_live_tid(*process))
+			targets_end_process(worker, *process);
+}
+
+static uint64_t advance(struct worker *worker, uint64_t now_ns)
+{
+	struct sampler *sampler = sampler_of(worker);
+	if (sampler->holds.count)
+		sampler_verify_holds(worker, now_ns);
+	if (sampler->stopped_ns)
+		return now_ns + HOUSEKEEPING_NS;
+	if (!sampler->started_ns) {
+		sampler->started_ns = now_ns;
+		sampler->next_tick_ns = now_ns +
+					weights_draw_gap_ns(&sampler->seed, sampler->period_ns) -
+					sampler->period_ns / 2;
+	}
+	if (now_ns >= sampler->next_tick_ns && sampler->period_ns) {
+		tick(worker, now_ns);
+	} else if (now_ns >= sampler->next_tick_ns) {
+		notice_exits(worker);
+		sampler->next_tick_ns = now_ns + HOUSEKEEPING_NS;
+	}
+	if (sampler->round_deadline_ns && now_ns >= sampler->round_look_ns)
+		advance_round(worker, now_ns);
+	return MIN(sampler->next_tick_ns,
+		   sampler->round_deadline_ns ? sampler->round_look_ns : NEVER);
+}
+
+static void stop(struct worker *worker)
+{
+	sampler_of(worker)->stopped_ns = clock_now_ns();
+}
+
+/* A stop that is on its way may need repair. One that takes seconds is in no interruptible call. */
+static bool must_stay(struct worker *worker, uint64_t now_ns)
+{
+	const struct sampler *sampler = sampler_of(worker);
+	map_foreach (entry, &sampler->holds) {
+		const struct hold *hold = entry->pointer;
+		if (hold->phase == HOLD_COMPLETES_TRANSFER ||
+		    now_ns < hold->interrupted_ns + LATE_STOP_PATIENCE_NS)
+			return true;
+	}
+	return false;
+}
+
+const struct engine sampler_engine = {
+	.start = start,
+	.advance = advance,
+	.thread_added = thread_added,
+	.thread_ending = thread_ending,
+	.stop = stop,
+	.must_stay = must_stay,
+	.start_round = start_round,
+	.tracee_stopped = sampler_take_stop,
+	.tracee_ended = sampler_drop_hold,
+};

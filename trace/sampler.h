@@ -1,0 +1,106 @@
+/*
+ * The ptrace engine for CPU time, wall time and rounds; this header is for its own files.
+ *
+ * sampler.c keeps the ticks and chooses whom to look at. sampler_look.c decides from /proc what a
+ * thread needs, and reads sleepers without waking them. sampler_stop.c seizes a running thread,
+ * copies it and detaches. A stop may be slow to come, so it is an event of the loop.
+ */
+#pragma once
+
+#include "trace/transfer.h"
+#include "trace/worker.h"
+
+/* A thread that the worker is attached to. It may outlive the thread's entry in the tables. */
+struct hold {
+	pid_t pid, tid;
+	enum { HOLD_AWAITS_STOP, HOLD_COMPLETES_TRANSFER } phase;
+	uint64_t tick_ns, interrupted_ns, verify_ns;
+	struct proc_schedstat at_look;
+	struct transfer transfer;
+};
+
+struct sampled_thread {
+	struct proc_schedstat settled; /* when it was last stopped or seen asleep */
+	uint64_t moved_ns, linger_ns;  /* it is idle once it has not run for `linger_ns` */
+	uint64_t next_stop_ns;
+	uint64_t paid_ns;      /* of its run time */
+	uint64_t paid_periods; /* of the sampler's `periods` */
+	uint64_t round;	       /* the last that it was in */
+	uint32_t polls_failed, polls_to_skip;
+	uint32_t refusals; /* in a row */
+	bool idle;
+
+	/* Its last snapshot, as long as that still shows where the thread is. */
+	bool shown;
+	uint32_t shown_plan_version;
+	enum thread_activity activity;
+	int32_t syscall;
+};
+
+struct sampled_process {
+	size_t idle_threads;
+	uint64_t unexplained_ns; /* CPU time that is known to be no live thread's */
+	uint64_t idle_check_ns;
+};
+
+struct sampler {
+	uint64_t period_ns; /* 0 if there are no ticks */
+	uint64_t seed;
+	uint64_t started_ns, tick_ns, next_tick_ns;
+	uint64_t periods, periods_before_tick; /* elapsed, as the ticks have weighed them */
+	uint64_t settle_ns;		       /* when sleepers are next paid for */
+	uint64_t stopped_ns;
+	struct map holds; /* by tid */
+	bool tick_was_throttled;
+
+	uint64_t round, round_deadline_ns; /* the deadline is 0 between rounds */
+	uint64_t round_look_ns;
+	bool round_is_requested;
+};
+
+static inline struct sampler *sampler_of(const struct worker *worker)
+{
+	return worker->engine_state;
+}
+
+static inline struct sampled_thread *sampled(const struct thread *thread)
+{
+	return thread->engine_state;
+}
+
+static inline struct sampled_process *sampled_process(const struct process *process)
+{
+	return process->engine_state;
+}
+
+static inline bool sampler_counts_wall_time(const struct worker *worker)
+{
+	return worker->options->event == EVENT_WALL && sampler_of(worker)->period_ns;
+}
+
+static inline bool sampler_round_awaits(const struct sampler *sampler, const struct thread *thread)
+{
+	return sampler->round_deadline_ns && sampled(thread)->round != sampler->round;
+}
+
+/* Samples the thread in whatever way suits its state. Returns whether it has run or wants to. */
+bool sampler_look(struct worker *worker, struct thread *thread);
+
+/* Sends a snapshot of a thread that cannot be copied, which has no registers. */
+void sampler_send_blank(struct worker *worker, struct thread *thread);
+
+/* Weighs and sends a snapshot. For CPU time, only one of THREAD_RUNNING pays. */
+void sampler_send(struct worker *worker, struct thread *thread, struct snapshot *snapshot);
+
+/* Charges the wall time up to `periods` to the thread's last snapshot, if that still holds. */
+void sampler_settle(struct worker *worker, struct thread *thread, uint64_t periods);
+
+/* Gives up on the time that the thread's samples have not paid for. */
+void sampler_forgive(struct worker *worker, struct thread *thread);
+
+void sampler_request_stop(struct worker *worker, struct thread *thread);
+void sampler_take_stop(struct worker *worker, pid_t tid, int status);
+void sampler_drop_hold(struct worker *worker, pid_t tid);
+
+/* Drops the holds whose stop can never come. */
+void sampler_verify_holds(struct worker *worker, uint64_t now_ns);

@@ -1,0 +1,230 @@
+#include <errno.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "trace/image.h"
+#include "trace/sampler.h"
+#include "trace/weights.h"
+
+static uint32_t take_wall_weight(struct sampled_thread *state, uint64_t periods)
+{
+	if (periods <= state->paid_periods)
+		return 0;
+	const uint32_t weight = (uint32_t)MIN(periods - state->paid_periods, INT32_MAX);
+	state->paid_periods = periods;
+	return weight;
+}
+
+void sampler_settle(struct worker *worker, struct thread *thread, uint64_t periods)
+{
+	struct sampled_thread *state = sampled(thread);
+	if (!state->shown || state->activity == THREAD_RUNNING || !sampler_counts_wall_time(worker))
+		return;
+	const struct snapshot snapshot = {.time_ns = clock_now_ns(),
+					  .weight = take_wall_weight(state, periods),
+					  .source = SNAPSHOT_UNCHANGED,
+					  .activity = state->activity,
+					  .syscall = state->syscall};
+	if (snapshot.weight)
+		image_send_snapshot(worker, thread, &snapshot);
+}
+
+void sampler_forgive(struct worker *worker, struct thread *thread)
+{
+	struct sampled_thread *state = sampled(thread);
+	state->paid_ns = MAX(state->paid_ns, thread->schedstat.run_ns);
+	state->paid_periods = sampler_of(worker)->periods;
+	state->shown = false;
+}
+
+static uint32_t weigh(const struct worker *worker, const struct thread *thread,
+		      const struct snapshot *snapshot)
+{
+	const struct sampler *sampler = sampler_of(worker);
+	const struct sampled_thread *state = sampled(thread);
+	if (!sampler->period_ns)
+		return 1;
+	if (sampler_counts_wall_time(worker))
+		return (uint32_t)MIN(sampler->periods - state->paid_periods, INT32_MAX);
+	if (snapshot->activity != THREAD_RUNNING)
+		return 0;
+	return weights_for_debt((int64_t)(thread->schedstat.run_ns - state->paid_ns),
+				sampler->period_ns);
+}
+
+void sampler_send(struct worker *worker, struct thread *thread, struct snapshot *snapshot)
+{
+	const struct sampler *sampler = sampler_of(worker);
+	struct sampled_thread *state = sampled(thread);
+	state->shown = false;
+	snapshot->weight = weigh(worker, thread, snapshot);
+	if (!snapshot->weight && !sampler_round_awaits(sampler, thread))
+		return;
+	const enum delivery delivery = image_send_snapshot(worker, thread, snapshot);
+	if (delivery == DELIVERY_VOID)
+		return;
+	state->paid_ns += snapshot->weight * sampler->period_ns;
+	state->paid_periods = sampler->periods;
+	if (delivery == DELIVERY_DROPPED)
+		return;
+	state->round = sampler->round;
+	state->shown = thread->announced;
+	state->shown_plan_version = thread->plan_version + thread->process->image.plan_version;
+	state->activity = snapshot->activity;
+	state->syscall = snapshot->syscall;
+}
+
+static enum thread_activity activity_in_state(char state)
+{
+	switch (state) {
+	case 'R':
+		return THREAD_RUNNING;
+	case 'D':
+		return THREAD_IN_DISK_WAIT;
+	case 'T':
+	case 't':
+		return THREAD_STOPPED;
+	default:
+		return THREAD_SLEEPING;
+	}
+}
+
+void sampler_send_blank(struct worker *worker, struct thread *thread)
+{
+	struct proc_stat stat;
+	if (!thread_read_stat(worker, thread, &stat) || !image_begin(worker, thread->process))
+		return;
+	sampler_send(worker, thread,
+		     &(struct snapshot){.time_ns = clock_now_ns(),
+					.source = SNAPSHOT_ASLEEP,
+					.activity = activity_in_state(stat.state),
+					.syscall = -1});
+}
+
+/* The copy is kept only if the thread was not given a core between the look and the copy's end. */
+static void copy_sleeper(struct worker *worker, struct thread *thread,
+			 const struct proc_syscall *call)
+{
+	const uint64_t switches = thread->schedstat.switches;
+	struct proc_stat stat;
+	if (!thread_read_stat(worker, thread, &stat))
+		return;
+	struct snapshot snapshot = {
+		.time_ns = clock_now_ns(),
+		.source = SNAPSHOT_ASLEEP,
+		.activity = stat.state == 'R' ? THREAD_SLEEPING : activity_in_state(stat.state),
+		.syscall = call->number,
+	};
+	memcpy(snapshot.syscall_arguments, call->arguments, sizeof call->arguments);
+	registers_set(&snapshot.registers, REGISTER_PC, call->pc);
+	registers_set(&snapshot.registers, REGISTER_SP, call->sp);
+	if (thread->thread_pointer)
+		registers_set(&snapshot.registers, REGISTER_THREAD_POINTER, thread->thread_pointer);
+	capture_memory(&worker->capture, thread, &snapshot);
+	if (thread_read_schedstat(worker, thread) && thread->schedstat.switches == switches)
+		sampler_send(worker, thread, &snapshot);
+}
+
+static bool has_moved(const struct thread *thread)
+{
+	const struct proc_schedstat *settled = &sampled(thread)->settled;
+	return thread->schedstat.run_ns != settled->run_ns ||
+	       thread->schedstat.switches != settled->switches;
+}
+
+/* The thread's last snapshot stops being true with this tick. */
+static void leave_shown(struct worker *worker, struct thread *thread)
+{
+	sampler_settle(worker, thread, sampler_of(worker)->periods_before_tick);
+	sampled(thread)->shown = false;
+}
+
+static bool prepare_image(struct worker *worker, struct thread *thread)
+{
+	if (image_prepare(worker, thread->process, clock_now_ns()))
+		return !thread->ended;
+	if (thread->process->image_retry_ns)
+		sampler_forgive(worker, thread);
+	return false;
+}
+
+static void look_at_sleeper(struct worker *worker, struct thread *thread,
+			    const struct proc_syscall *call, bool moved)
+{
+	struct sampled_thread *state = sampled(thread);
+	const bool in_round = sampler_round_awaits(sampler_of(worker), thread);
+	state->settled = thread->schedstat;
+	if (!in_round && !sampler_counts_wall_time(worker))
+		return;
+	const uint32_t plan_version = thread->plan_version + thread->process->image.plan_version;
+	if (state->shown && !moved && !in_round && state->shown_plan_version == plan_version &&
+	    state->activity > THREAD_RUNNABLE)
+		return;
+	leave_shown(worker, thread);
+	if (!prepare_image(worker, thread))
+		return;
+	if (thread->is_io_worker || !call->sp)
+		sampler_send_blank(worker, thread);
+	else
+		copy_sleeper(worker, thread, call);
+}
+
+/*
+ * It was woken or released, and has yet to run. A stop would tell nothing new, and would start its
+ * timeout again.
+ */
+static void look_at_waiter(struct worker *worker, struct thread *thread)
+{
+	struct sampled_thread *state = sampled(thread);
+	if (!state->shown || state->activity == THREAD_RUNNING)
+		return;
+	sampler_settle(worker, thread, sampler_of(worker)->periods_before_tick);
+	state->activity = THREAD_RUNNABLE;
+}
+
+static void look_at_runner(struct worker *worker, struct thread *thread)
+{
+	leave_shown(worker, thread);
+	if (map_find(&sampler_of(worker)->holds, (uint64_t)thread->tid) ||
+	    !prepare_image(worker, thread))
+		return;
+	if (thread->is_io_worker)
+		sampler_send_blank(worker, thread);
+	else
+		sampler_request_stop(worker, thread);
+}
+
+static bool is_in_our_stop(const struct worker *worker, const struct thread *thread)
+{
+	int status;
+	return map_find(&sampler_of(worker)->holds, (uint64_t)thread->tid) &&
+	       tracee_has_stopped(thread->tid, &status);
+}
+
+bool sampler_look(struct worker *worker, struct thread *thread)
+{
+	if (!thread_read_schedstat(worker, thread))
+		return false;
+	struct sampled_thread *state = sampled(thread);
+	const bool moved = has_moved(thread);
+	const bool wants_sleepers =
+		thread->selected && (sampler_counts_wall_time(worker) ||
+				     sampler_round_awaits(sampler_of(worker), thread));
+	if (!moved && !wants_sleepers)
+		return false;
+	struct proc_syscall call;
+	if (!thread_read_syscall(worker, thread, &call) || !thread->selected) {
+		if (!thread->ended && thread->selected && prepare_image(worker, thread))
+			image_note_refusal(worker, thread->process);
+		sampler_forgive(worker, thread);
+		state->settled = thread->schedstat;
+		return moved;
+	}
+	if (call.runnable && moved)
+		look_at_runner(worker, thread);
+	else if (call.runnable)
+		look_at_waiter(worker, thread);
+	else if (!is_in_our_stop(worker, thread))
+		look_at_sleeper(worker, thread, &call, moved);
+	return moved || call.runnable || (wants_sleepers && !state->shown);
+}

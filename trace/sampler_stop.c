@@ -1,0 +1,215 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "trace/image.h"
+#include "trace/sampler.h"
+#include "trace/weights.h"
+
+#define POLL_NS (50 * NS_PER_US)
+#define VERIFY_INTERVAL_NS (50 * NS_PER_MS)
+/* What a stop costs a thread beyond the hold: its way into the stop, and back onto a core. */
+#define UNSEEN_COST_NS (30 * NS_PER_US)
+
+void sampler_drop_hold(struct worker *worker, pid_t tid)
+{
+	struct map *holds = &sampler_of(worker)->holds;
+	free(map_get(holds, (uint64_t)tid));
+	map_remove(holds, (uint64_t)tid);
+}
+
+/* A main thread that exits is not reported while others live, and an exec changes a thread's id. */
+static bool can_still_stop(const struct hold *hold)
+{
+	struct proc_stat stat;
+	struct proc_status status;
+	return proc_read_stat(AT_FDCWD,
+			      proc_path(hold->pid, proc_task_path(hold->tid, "stat").text).text,
+			      &stat) &&
+	       (!proc_stat_is_dead(&stat) || hold->tid != hold->pid) &&
+	       proc_read_status(AT_FDCWD, proc_path(hold->tid, "status").text, &status) &&
+	       status.tracer_pid == getpid();
+}
+
+void sampler_verify_holds(struct worker *worker, uint64_t now_ns)
+{
+	struct pid_list lost = {0};
+	map_foreach (entry, &sampler_of(worker)->holds) {
+		struct hold *hold = entry->pointer;
+		if (now_ns < hold->verify_ns)
+			continue;
+		hold->verify_ns = now_ns + MIN(now_ns - hold->interrupted_ns, NS_PER_S);
+		if (!can_still_stop(hold))
+			vector_push(&lost, hold->tid);
+	}
+	vector_foreach (tid, &lost)
+		sampler_drop_hold(worker, *tid);
+	vector_free(&lost);
+}
+
+static void release(struct worker *worker, struct hold *hold, struct stop *stop)
+{
+	if (hold && transfer_begin(&hold->transfer, hold->pid, stop)) {
+		hold->phase = HOLD_COMPLETES_TRANSFER;
+		return;
+	}
+	stop_hide_interruption(stop);
+	tracee_detach(stop);
+	sampler_drop_hold(worker, stop->tid);
+}
+
+/* What the thread was doing when the tick found it runnable. */
+static enum thread_activity judge(const struct worker *worker, const struct thread *thread,
+				  const struct hold *hold, bool cut_a_wait,
+				  const struct snapshot *snapshot)
+{
+	const bool was_off_core = thread->schedstat.switches != hold->at_look.switches;
+	const bool waits =
+		cut_a_wait || (was_off_core && weights_call_waits(thread->tid, snapshot));
+	if (!sampler_counts_wall_time(worker))
+		return waits ? THREAD_SLEEPING : THREAD_RUNNING;
+	/* A wait that began with the tick was only for the worker, which took its core. */
+	const uint64_t displaced_ns = hold->interrupted_ns - hold->tick_ns + 100 * NS_PER_US;
+	if (thread->schedstat.wait_ns - hold->at_look.wait_ns > displaced_ns)
+		return THREAD_RUNNABLE;
+	return waits ? THREAD_SLEEPING : THREAD_RUNNING;
+}
+
+/* `since_ns` is when the thread stopped, as far as is known. */
+static void copy_and_release(struct worker *worker, struct thread *thread, struct hold *hold,
+			     struct stop *stop, uint64_t since_ns)
+{
+	const struct hold request = *hold;
+	const bool cut_a_wait = stop_cut_a_wait(stop);
+	struct snapshot snapshot = {.time_ns = clock_now_ns()};
+	stop_describe(stop, &snapshot);
+	thread->thread_pointer = stop->registers.fs_base;
+	capture_memory(&worker->capture, thread, &snapshot);
+	const uint64_t released_ns = clock_now_ns();
+	release(worker, hold, stop);
+
+	struct sampled_thread *state = sampled(thread);
+	thread_read_schedstat(worker, thread);
+	state->settled = thread->schedstat;
+	accounting_add_hold(worker, released_ns - since_ns);
+	worker->stats.stops_at_syscall += snapshot.syscall >= 0 && !cut_a_wait;
+	state->next_stop_ns = released_ns + 2 * (released_ns - since_ns + UNSEEN_COST_NS);
+	snapshot.activity = stop->kind == STOP_GROUP
+				    ? THREAD_STOPPED
+				    : judge(worker, thread, &request, cut_a_wait, &snapshot);
+	sampler_send(worker, thread, &snapshot);
+	/* It goes on from here, perhaps without its figures moving before the next tick. */
+	state->shown = false;
+}
+
+static void take_stop(struct worker *worker, pid_t tid, int status, uint64_t since_ns)
+{
+	struct hold *hold = map_get(&sampler_of(worker)->holds, (uint64_t)tid);
+	struct thread *thread = targets_find_thread(&worker->targets, tid);
+	struct stop stop;
+	if (!tracee_read_stop(tid, status, &stop))
+		return;
+	/* A thread that has exec'd stops under the main thread's id, perhaps in its hold. */
+	if (hold && hold->phase == HOLD_COMPLETES_TRANSFER &&
+	    !transfer_owns(&hold->transfer, &stop))
+		hold = NULL;
+	if (hold && hold->phase == HOLD_COMPLETES_TRANSFER) {
+		if (!transfer_continue(&hold->transfer, &stop))
+			release(worker, NULL, &stop);
+	} else if (hold && thread && thread->process->image.number) {
+		copy_and_release(worker, thread, hold, &stop, MAX(since_ns, hold->interrupted_ns));
+	} else {
+		release(worker, hold, &stop);
+	}
+}
+
+void sampler_take_stop(struct worker *worker, pid_t tid, int status)
+{
+	take_stop(worker, tid, status, worker->woke_ns);
+}
+
+/*
+ * Polling saves the thread the time that the worker would need to wake. It is in vain for one that
+ * has no core, or waits for the worker's, so it is tried less often after each failure.
+ */
+static void poll_for_stop(struct worker *worker, struct thread *thread, uint64_t interrupted_ns)
+{
+	enum { MOST_DOUBLINGS = 6 };
+	struct sampled_thread *state = sampled(thread);
+	if (state->polls_to_skip) {
+		state->polls_to_skip--;
+		return;
+	}
+	int status;
+	while (!tracee_has_stopped(thread->tid, &status)) {
+		if (clock_now_ns() - interrupted_ns < POLL_NS)
+			continue;
+		state->polls_to_skip = (1U << state->polls_failed) - 1;
+		state->polls_failed = MIN(state->polls_failed + 1, MOST_DOUBLINGS);
+		return;
+	}
+	state->polls_failed = 0;
+	take_stop(worker, thread->tid, status, interrupted_ns);
+}
+
+static bool holds_thread_of(const struct sampler *sampler, pid_t pid)
+{
+	map_foreach (entry, &sampler->holds)
+		if (((const struct hold *)entry->pointer)->pid == pid)
+			return true;
+	return false;
+}
+
+static enum seizure seize(struct worker *worker, const struct thread *thread)
+{
+	enum { MOST_TRIES = 8 };
+	for (int tries = 0; tries < MOST_TRIES && !thread->ended; tries++) {
+		const enum seizure result =
+			tracee_seize(thread->tid, PTRACE_O_TRACESYSGOOD,
+				     holds_thread_of(sampler_of(worker), thread->process->pid));
+		if (result != SEIZE_AFTER_COLLECTING)
+			return result;
+		worker_collect(worker);
+	}
+	return SEIZE_AFTER_COLLECTING;
+}
+
+/* Another prof is gone in a moment. The time under a debugger is not charged to a later stack. */
+static void take_refusal(struct worker *worker, struct thread *thread)
+{
+	struct sampled_thread *state = sampled(thread);
+	if (!thread_read_stat(worker, thread, &(struct proc_stat){0}))
+		return;
+	worker->stats.samples_blocked++;
+	if (++state->refusals > 2)
+		sampler_forgive(worker, thread);
+}
+
+void sampler_request_stop(struct worker *worker, struct thread *thread)
+{
+	struct sampler *sampler = sampler_of(worker);
+	struct sampled_thread *state = sampled(thread);
+	if (clock_now_ns() < state->next_stop_ns) {
+		sampler->tick_was_throttled = true;
+		return;
+	}
+	const enum seizure result = seize(worker, thread);
+	if (result == SEIZE_REFUSED)
+		take_refusal(worker, thread);
+	if (result != SEIZED)
+		return;
+	const uint64_t now_ns = clock_now_ns();
+	state->refusals = 0;
+	struct hold *hold = alloc_zeroed(1, sizeof *hold);
+	*hold = (struct hold){.pid = thread->process->pid,
+			      .tid = thread->tid,
+			      .tick_ns = sampler->tick_ns,
+			      .interrupted_ns = now_ns,
+			      .verify_ns = now_ns + VERIFY_INTERVAL_NS,
+			      .at_look = thread->schedstat};
+	map_insert(&sampler->holds, (uint64_t)thread->tid)->pointer = hold;
+	poll_for_stop(worker, thread, now_ns);
+}

@@ -1,0 +1,71 @@
+/*
+ * A thread under ptrace: taking hold of it, what a stop means, and undoing what a stop does to the
+ * system call that it cuts into. Stops are never reaped, so if the worker is killed the kernel
+ * resumes the thread with its signal intact.
+ */
+#pragma once
+
+#include <sys/user.h>
+
+#include "base/snapshot.h"
+
+enum stop_kind {
+	STOP_INTERRUPT, /* ours */
+	STOP_SIGNAL,	/* a signal is about to be delivered */
+	STOP_GROUP,	/* job control */
+	STOP_SYSCALL,	/* at a call's entry or exit */
+	STOP_EVENT,	/* a clone or an exec */
+};
+
+struct stop {
+	pid_t tid;
+	enum stop_kind kind;
+	int signal_number; /* for STOP_SIGNAL and STOP_GROUP */
+	int event;
+	struct user_regs_struct registers;
+};
+
+enum seizure {
+	SEIZED,
+	SEIZE_REFUSED, /* another tracer has it, or we may not */
+	SEIZE_GONE,
+	SEIZE_AFTER_COLLECTING, /* some tracee has news, which has to be dealt with first */
+};
+
+/*
+ * Attaches and asks for a stop. A seize waits for an exec in that process, and the exec waits for
+ * us to reap the threads that we hold there, so the caller has to say if there are any.
+ */
+enum seizure tracee_seize(pid_t tid, long options, bool holds_sibling);
+
+/* Fails if the thread is not our tracee. */
+bool tracee_interrupt(pid_t tid);
+
+/* Whether the thread has stopped, and if so with which status. */
+bool tracee_has_stopped(pid_t tid, int *status);
+
+/* Fails if the thread has been killed since. */
+bool tracee_read_stop(pid_t tid, int status, struct stop *stop);
+void tracee_write_registers(const struct stop *stop);
+
+/* Both pass the stop's signal on. Detaching leaves a stopped process stopped. */
+void tracee_detach(const struct stop *stop);
+void tracee_run_to_syscall(const struct stop *stop);
+
+/* The call that the thread is returning from, or -1. */
+int32_t stop_syscall(const struct stop *stop);
+void stop_syscall_arguments(const struct user_regs_struct *registers, uint64_t arguments[static 6]);
+
+static inline int64_t stop_result(const struct stop *stop)
+{
+	return (int64_t)stop->registers.rax;
+}
+
+/* Whether the call gave up waiting because of a signal or the stop. */
+bool stop_cut_a_wait(const struct stop *stop);
+
+/* Turns an EINTR into a restart, unless a signal handler is about to run. */
+void stop_hide_interruption(struct stop *stop);
+
+/* Sets a snapshot's source, registers and system call. */
+void stop_describe(const struct stop *stop, struct snapshot *snapshot);

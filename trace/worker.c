@@ -1,0 +1,365 @@
+#include "trace/worker.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "trace/image.h"
+#include "trace/permission.h"
+#include "trace/protocol.h"
+
+#define RETRY_SENDING_NS (5 * NS_PER_MS)
+
+static const struct engine *choose_engine(const struct tracer_options *options)
+{
+	(void)options;
+	return &sampler_engine;
+}
+
+void worker_send(struct worker *worker, struct trace_record record)
+{
+	if (!record.time_ns)
+		record.time_ns = clock_now_ns();
+	stream_send(&worker->stream, &record);
+}
+
+void worker_note(struct worker *worker, const char *format, ...)
+{
+	enum { MOST_NOTES = 64 };
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *text = alloc_vprintf(format, arguments);
+	va_end(arguments);
+	if (worker->notes_sent.count < MOST_NOTES &&
+	    !map_insert(&worker->notes_sent, hash_bytes(text, strlen(text), 0))->number++)
+		worker_send(worker, (struct trace_record){.kind = TRACE_NOTE, .text = text});
+}
+
+struct rlimit worker_raise_descriptor_limit(void)
+{
+	struct rlimit limit = {0};
+	getrlimit(RLIMIT_NOFILE, &limit);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+	return limit;
+}
+
+static void take_child_news(struct worker *worker, const siginfo_t *news)
+{
+	struct command *command = &worker->command;
+	const pid_t tid = news->si_pid;
+	const bool is_command = tid == command->child.pid && !command->ended;
+	if (news->si_code == CLD_STOPPED) {
+		waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+		if (is_command)
+			worker_send(worker, (struct trace_record){
+						    .kind = TRACE_COMMAND_STOPPED,
+						    .wait_status = W_STOPCODE(news->si_status)});
+		return;
+	}
+	struct process *process = targets_find_process(&worker->targets, tid);
+	if (process)
+		accounting_update_process(process);
+	int status = 0;
+	waitpid(tid, &status, WNOHANG | __WALL);
+	if (is_command) {
+		command->ended = true;
+		command->wait_status = status;
+	}
+	if (worker->engine->tracee_ended)
+		worker->engine->tracee_ended(worker, tid);
+	struct thread *thread = targets_find_thread(&worker->targets, tid);
+	if (thread)
+		targets_end_thread(worker, thread);
+}
+
+/* A stop is only looked at: were it reaped and the worker then killed, its signal would be lost. */
+void worker_collect(struct worker *worker)
+{
+	enum { MOST_AT_ONCE = 256 }; /* busy tracees must not keep the loop from its other work */
+	for (int i = 0; i < MOST_AT_ONCE; i++) {
+		siginfo_t news = {0};
+		if (waitid(P_ALL, 0, &news, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) ||
+		    !news.si_pid)
+			return;
+		if (news.si_code == CLD_TRAPPED)
+			worker->engine->tracee_stopped(worker, news.si_pid, news.si_status);
+		else
+			take_child_news(worker, &news);
+	}
+	kill(worker->pid, SIGCHLD);
+}
+
+static void take_signals(struct worker *worker)
+{
+	struct signalfd_siginfo signals[4];
+	const ssize_t size = read(worker->signal_fd, signals, sizeof signals);
+	for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++)
+		worker->stop_requested |= signals[i].ssi_signo != SIGCHLD;
+	worker_collect(worker);
+}
+
+static void signal_command(const struct command *command, const struct request *request)
+{
+	if (command->child.pid && !command->ended &&
+	    (request->kind == REQUEST_SIGNAL ||
+	     getpgid(command->child.pid) != command->front_group))
+		kill(command->child.pid, request->signal_number);
+}
+
+static void serve(struct worker *worker, const struct request *request)
+{
+	switch (request->kind) {
+	case REQUEST_PLAN_CHANGE:
+		targets_change_plan(&worker->targets, &request->change);
+		break;
+	case REQUEST_ROUND:
+		if (worker->sampling && worker->engine->start_round)
+			worker->engine->start_round(worker);
+		else if (worker->sampling)
+			worker_send(worker, (struct trace_record){.kind = TRACE_ROUND_END});
+		break;
+	case REQUEST_STOP:
+		worker->stop_requested = true;
+		break;
+	case REQUEST_SIGNAL:
+	case REQUEST_GROUP_SIGNAL:
+		signal_command(&worker->command, request);
+		break;
+	}
+}
+
+static void take_requests(struct worker *worker)
+{
+	struct request request;
+	ssize_t size;
+	while ((size = recv(worker->stream.socket_fd, &request, sizeof request, MSG_DONTWAIT)) > 0)
+		serve(worker, &request);
+	if (size == 0 || errno != EAGAIN) {
+		worker->front_is_gone = true;
+		launch_silence(STDERR_FILENO);
+	}
+}
+
+/* Returns whether `other_fd` is readable. */
+static bool sleep_until(struct worker *worker, uint64_t deadline_ns, int other_fd)
+{
+	struct pollfd fds[] = {
+		{.fd = worker->signal_fd, .events = POLLIN},
+		{.fd = worker->front_is_gone ? -1 : worker->stream.socket_fd, .events = POLLIN},
+		{.fd = other_fd, .events = POLLIN},
+	};
+	const uint64_t now_ns = clock_now_ns();
+	const uint64_t wait_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
+	const struct timespec timeout = {(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)};
+	ppoll(fds, ARRAY_LENGTH(fds), deadline_ns == NEVER ? NULL : &timeout, NULL);
+	worker->woke_ns = clock_now_ns();
+	if (fds[0].revents)
+		take_signals(worker);
+	if (fds[1].revents)
+		take_requests(worker);
+	return fds[2].revents;
+}
+
+static void flush_and_sleep(struct worker *worker, uint64_t deadline_ns, int other_fd)
+{
+	if (!worker->front_is_gone && !stream_flush(&worker->stream, deadline_ns))
+		deadline_ns = MIN(deadline_ns, clock_now_ns() + RETRY_SENDING_NS);
+	sleep_until(worker, deadline_ns, other_fd);
+}
+
+/* With a short slice, the scheduler lets the worker in at once where a target has the core. */
+static void ask_for_punctual_wakeups(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime_ns, deadline_ns, period_ns;
+	} attributes = {0};
+	prctl(PR_SET_TIMERSLACK, 1);
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0))
+		return;
+	attributes.runtime_ns = 100 * NS_PER_US;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static struct error *leave_the_front(struct worker *worker)
+{
+	const int kept[] = {worker->stream.socket_fd, worker->command.child.fd};
+	launch_become_helper(WORKER_NAME, kept, ARRAY_LENGTH(kept));
+	setsid();
+	worker_raise_descriptor_limit();
+	ask_for_punctual_wakeups();
+
+	sigset_t taken;
+	sigemptyset(&taken);
+	sigaddset(&taken, SIGCHLD);
+	sigaddset(&taken, SIGTERM);
+	worker->signal_fd = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
+	return worker->signal_fd < 0 ? error_from_errno(errno, "cannot start the worker") : NULL;
+}
+
+static struct error *add_first_targets(struct worker *worker)
+{
+	const struct tracer_options *options = worker->options;
+	if (options->launch) {
+		TRY(error_wrap(permission_check(worker->command.child.pid, options->engine), "%s",
+			       options->launch->arguments[0]));
+		discovery_add_command(worker, worker->command.child.pid);
+		return NULL;
+	}
+	for (size_t i = 0; i < options->pids.count; i++)
+		TRY(permission_check(options->pids.items[i], options->engine));
+	discovery_add_running(worker, &options->pids);
+	return NULL;
+}
+
+static struct error *run_command(struct worker *worker, bool *exec_failed)
+{
+	struct launched *child = &worker->command.child;
+	launch_release(child);
+	/* If the engine traces the child already, it has to be resumed on its way. */
+	while (!sleep_until(worker, NEVER, child->fd))
+		;
+	TRY(launch_finish(worker->options->launch, child, exec_failed));
+	struct process *process = targets_find_process(&worker->targets, child->pid);
+	if (process)
+		process->awaits_exec = false;
+	return NULL;
+}
+
+static struct error *start(struct worker *worker, bool *exec_failed)
+{
+	const struct tracer_options *options = worker->options;
+	signal(SIGCHLD, SIG_DFL); /* if it is ignored, the kernel discards exit statuses */
+	if (options->launch) {
+		worker->command.front_group = getpgrp();
+		prctl(PR_SET_CHILD_SUBREAPER, 1);
+		TRY(launch_fork(options->launch, &worker->command.child));
+	}
+	TRY(leave_the_front(worker));
+	targets_init(&worker->targets);
+	discovery_init(&worker->discovery);
+	capture_init(&worker->capture, options->stack_limit_bytes);
+	worker->sampling = true;
+	TRY(worker->engine->start(worker));
+	TRY(add_first_targets(worker));
+	accounting_start(worker);
+	if (worker->engine->attach)
+		TRY(worker->engine->attach(worker));
+	if (options->launch)
+		TRY(run_command(worker, exec_failed));
+	worker->end_ns = options->duration_ns ? clock_now_ns() + options->duration_ns : NEVER;
+	return NULL;
+}
+
+static void report_start(const struct worker *worker, const struct error *error, bool exec_failed)
+{
+	struct start_report report = {.failed = error, .exec_failed = exec_failed};
+	if (error) {
+		report.code = error->code;
+		snprintf(report.message, sizeof report.message, "%s", error->message);
+		snprintf(report.remedy, sizeof report.remedy, "%s",
+			 error->remedy ? error->remedy : "");
+	}
+	send(worker->stream.socket_fd, &report, sizeof report, MSG_NOSIGNAL);
+}
+
+static bool sampling_is_over(const struct worker *worker)
+{
+	if (worker->stop_requested || worker->front_is_gone || clock_now_ns() >= worker->end_ns)
+		return true;
+	return worker->options->launch ? worker->command.ended : !worker->targets.processes.count;
+}
+
+static void sample(struct worker *worker)
+{
+	while (!sampling_is_over(worker)) {
+		const uint64_t engine_ns = worker->engine->advance(worker, clock_now_ns());
+		targets_sweep(worker);
+		const uint64_t accounting_ns = accounting_advance(worker);
+		if (!sampling_is_over(worker))
+			flush_and_sleep(worker, MIN(MIN(engine_ns, accounting_ns), worker->end_ns),
+					worker->engine_fd);
+	}
+}
+
+static void end_sampling(struct worker *worker)
+{
+	if (worker->engine->stop)
+		worker->engine->stop(worker);
+	targets_sweep(worker);
+	vector_foreach (process, &worker->targets.processes)
+		image_end(worker, *process, IMAGE_STILL_RUNS);
+	worker->sampling = false;
+	accounting_send(worker);
+	worker_send(worker, (struct trace_record){.kind = TRACE_SAMPLING_END});
+}
+
+static bool engine_must_stay(struct worker *worker)
+{
+	return worker->engine->must_stay && worker->engine->must_stay(worker, clock_now_ns());
+}
+
+/* Stays while a target needs it, and while the front has yet to hear something. */
+static void wind_down(struct worker *worker, bool reports_command)
+{
+	for (;;) {
+		if (reports_command && worker->command.ended) {
+			worker_send(worker, (struct trace_record){
+						    .kind = TRACE_COMMAND_END,
+						    .wait_status = worker->command.wait_status});
+			reports_command = false;
+		}
+		const uint64_t deadline_ns =
+			engine_must_stay(worker) ? worker->engine->advance(worker, clock_now_ns())
+						 : NEVER;
+		const bool front_waits = !worker->front_is_gone &&
+					 (!stream_flush(&worker->stream, NEVER) || reports_command);
+		if (!front_waits && !engine_must_stay(worker))
+			return;
+		flush_and_sleep(worker,
+				reports_command
+					? deadline_ns
+					: MIN(deadline_ns, clock_now_ns() + RETRY_SENDING_NS * 10),
+				-1);
+	}
+}
+
+void worker_run(const struct tracer_options *options, struct ring *ring, int socket_fd)
+{
+	struct worker worker = {
+		.options = options,
+		.pid = getpid(),
+		.front_pid = getppid(),
+		.engine = choose_engine(options),
+		.engine_fd = -1,
+		.stream = {.ring = ring, .socket_fd = socket_fd},
+		.command.child.fd = -1,
+	};
+	bool exec_failed = false;
+	const struct error *error = start(&worker, &exec_failed);
+	report_start(&worker, error, exec_failed);
+	if (error) {
+		alloc_close_descriptor(&worker.command.child.fd);
+		if (worker.command.child.pid && !worker.command.ended) {
+			kill(worker.command.child.pid, SIGKILL); /* it has not become the command */
+			waitpid(worker.command.child.pid, NULL, __WALL);
+		}
+		_exit(1);
+	}
+	sample(&worker);
+	end_sampling(&worker);
+	wind_down(&worker, options->launch);
+	_exit(0);
+}
