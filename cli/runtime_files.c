@@ -15,6 +15,15 @@ enum { LARGEST_ENVIRONMENT = 4 << 20, INSPECTED_BYTES = 64 << 10 };
 /* A process's start and a file's creation are each known to within a tick of 10 ms. */
 static const uint64_t TIME_SLACK_NS = 20 * NS_PER_MS;
 
+struct runtime_process {
+	const struct runtime *runtime;
+	bool asked;	  /* for its files, itself */
+	int directory_fd; /* its /tmp */
+	pid_t inner_pid;
+	uid_t uid;
+	uint64_t started_unix_ns;
+};
+
 static const struct runtime *switched_runtime(const struct runtime_files *files,
 					      const struct space *space)
 {
@@ -33,11 +42,17 @@ static char *without(const char *text, const char *part)
 }
 
 /* Whether a script on the way to the process has replaced our setting, or asked for the same. */
-static bool environment_asks(const struct runtime_switch *setting, const char *entries, size_t size)
+static bool environment_asks(const struct runtime_switch *setting, pid_t pid)
 {
+	AUTO_FREE char *path = alloc_printf("/proc/%d/environ", pid);
+	AUTO_BUFFER struct buffer entries = {0};
+	/* A process that sets its title may overwrite the entries with NULs. */
+	if (!files_read(AT_FDCWD, path, LARGEST_ENVIRONMENT, &entries) || !*buffer_string(&entries))
+		return false;
 	AUTO_FREE char *ours = alloc_printf("%s=", setting->variable);
 	bool has_ours = false;
-	for (const char *entry = entries; entry < entries + size; entry += strlen(entry) + 1) {
+	for (const char *entry = entries.items; entry < entries.items + entries.count;
+	     entry += strlen(entry) + 1) {
 		const bool is_ours = text_starts_with(entry, ours);
 		AUTO_FREE char *rest = is_ours ? without(entry, setting->value) : NULL;
 		if (runtime_matches(setting->requests, is_ours ? rest : entry))
@@ -45,18 +60,6 @@ static bool environment_asks(const struct runtime_switch *setting, const char *e
 		has_ours = has_ours || (is_ours && strstr(entry, setting->value));
 	}
 	return !has_ours;
-}
-
-void runtime_files_found(struct runtime_files *files, const struct space *space)
-{
-	const struct runtime *runtime = switched_runtime(files, space);
-	AUTO_FREE char *path = alloc_printf("/proc/%d/environ", space_process(space)->pid);
-	AUTO_BUFFER struct buffer entries = {0};
-	/* A process that sets its title overwrites the entries with NULs. */
-	if (runtime && files_read(AT_FDCWD, path, LARGEST_ENVIRONMENT, &entries) &&
-	    *buffer_string(&entries) &&
-	    environment_asks(&runtime->names_switch, entries.items, entries.count))
-		map_insert(&files->own_requests, space_image(space));
 }
 
 static bool arguments_ask(const struct runtime_switch *setting, const struct trace_image *image)
@@ -70,6 +73,34 @@ static bool arguments_ask(const struct runtime_switch *setting, const struct tra
 	AUTO_FREE char *rest =
 		setting->is_list ? without(buffer_string(&line), setting->value + 1) : NULL;
 	return runtime_matches(setting->requests, rest ? rest : buffer_string(&line));
+}
+
+/* The record of the image's process, if the image runs a runtime that prof switched. */
+static struct runtime_process *enter(struct runtime_files *files, const struct space *space)
+{
+	const struct runtime *runtime = switched_runtime(files, space);
+	if (!runtime)
+		return NULL;
+	const struct trace_image *image = space_process(space);
+	struct map_entry *entry = map_insert(&files->processes, (uint64_t)image->pid);
+	struct runtime_process *process = entry->pointer;
+	if (!process) {
+		process = entry->pointer = alloc_zeroed(1, sizeof *process);
+		process->directory_fd = files_resolve(image->root_fd, "/tmp");
+		process->inner_pid = image->inner_pid;
+		process->started_unix_ns = image->started_unix_ns;
+	}
+	process->runtime = runtime;
+	process->uid = image->uid;
+	process->asked = process->asked || arguments_ask(&runtime->names_switch, image);
+	return process;
+}
+
+void runtime_files_inspect(struct runtime_files *files, const struct space *space)
+{
+	struct runtime_process *process = enter(files, space);
+	if (process && environment_asks(&process->runtime->names_switch, space_process(space)->pid))
+		process->asked = true;
 }
 
 static bool was_created_by(const struct runtime_process *process, const char *name)
@@ -109,48 +140,43 @@ static bool has_names_of(const struct runtime_process *process, const char *map_
 static void remove_files(const struct runtime_process *process)
 {
 	AUTO_FREE char *map = alloc_printf("perf-%d.map", process->inner_pid);
-	if (was_created_by(process, map) && has_names_of(process, map)) {
-		unlinkat(process->directory_fd, map, 0);
-		const char *const *other = process->runtime->names_switch.other_files;
-		for (; other && *other; other++) {
-			const int stem = (int)strcspn(*other, ".");
-			AUTO_FREE char *name = alloc_printf("%.*s-%d%s", stem, *other,
-							    process->inner_pid, *other + stem);
-			if (was_created_by(process, name))
-				unlinkat(process->directory_fd, name, 0);
-		}
+	if (process->asked || !was_created_by(process, map) || !has_names_of(process, map))
+		return;
+	unlinkat(process->directory_fd, map, 0);
+	const char *const *other = process->runtime->names_switch.other_files;
+	for (; other && *other; other++) {
+		const int stem = (int)strcspn(*other, ".");
+		AUTO_FREE char *name =
+			alloc_printf("%.*s-%d%s", stem, *other, process->inner_pid, *other + stem);
+		if (was_created_by(process, name))
+			unlinkat(process->directory_fd, name, 0);
 	}
-	close(process->directory_fd);
+}
+
+static void end_process(struct runtime_process *process)
+{
+	if (process->directory_fd >= 0) {
+		remove_files(process);
+		close(process->directory_fd);
+	}
+	free(process);
 }
 
 void runtime_files_end_image(struct runtime_files *files, const struct space *space,
 			     enum image_ending ending)
 {
-	const struct trace_image *image = space_process(space);
-	const struct runtime *runtime = switched_runtime(files, space);
-	const bool asked = map_find(&files->own_requests, space_image(space));
-	map_remove(&files->own_requests, space_image(space));
-	if (!runtime || asked || arguments_ask(&runtime->names_switch, image))
-		return;
-	const struct runtime_process process = {
-		.runtime = runtime,
-		.directory_fd = files_resolve(image->root_fd, "/tmp"),
-		.inner_pid = image->inner_pid,
-		.uid = image->uid,
-		.started_unix_ns = image->started_unix_ns,
-	};
-	if (process.directory_fd < 0)
-		return;
-	if (ending == IMAGE_EXITED)
-		remove_files(&process);
-	else
-		vector_push(&files->running, process);
+	enter(files, space);
+	const uint64_t pid = (uint64_t)space_process(space)->pid;
+	struct runtime_process *process = map_get(&files->processes, pid);
+	if (process && ending == IMAGE_EXITED) {
+		map_remove(&files->processes, pid);
+		end_process(process);
+	}
 }
 
 void runtime_files_remove(struct runtime_files *files)
 {
-	vector_foreach (process, &files->running)
-		remove_files(process);
-	vector_free(&files->running);
-	map_free(&files->own_requests);
+	map_foreach (entry, &files->processes)
+		end_process(entry->pointer);
+	map_free(&files->processes);
 }

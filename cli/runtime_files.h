@@ -8,23 +8,14 @@
 
 #include "symbols/jit/runtime.h"
 
-struct runtime_process {
-	const struct runtime *runtime;
-	int directory_fd; /* its /tmp */
-	pid_t inner_pid;
-	uid_t uid;
-	uint64_t started_unix_ns;
-};
-
 /* The zero value removes nothing. */
 struct runtime_files {
-	bool caused[RUNTIME_COUNT];		/* whose switch is prof's alone */
-	struct map own_requests;		/* images that asked for their files */
-	VECTOR(struct runtime_process) running; /* whose files wait for the end of the command */
+	bool caused[RUNTIME_COUNT]; /* whose switch is prof's alone */
+	struct map processes;	    /* by pid, as a map's name outlasts an exec */
 };
 
-/* A file of the image was found: a moment at which its environment can probably still be read. */
-void runtime_files_found(struct runtime_files *files, const struct space *space);
+/* Looks at how the image was started, which can be seen only while it runs. */
+void runtime_files_inspect(struct runtime_files *files, const struct space *space);
 
 /* The files of a process that has exited go at once. */
 void runtime_files_end_image(struct runtime_files *files, const struct space *space,

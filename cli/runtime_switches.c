@@ -138,6 +138,7 @@ static void switch_on(struct runtime_switches *switches, size_t index)
 		return;
 	AUTO_FREE char *assignment = alloc_printf("*%s=*", setting->variable);
 	const bool requested = any_matches(environment, setting->requests) ||
+			       any_matches(arguments, setting->requests) ||
 			       (!setting->is_list && any_matches(arguments, WORDS(assignment)));
 	switches->files.caused[index] = !requested;
 	set_variable(environment, setting);
@@ -207,8 +208,9 @@ char *const *runtime_switches_environment(const struct runtime_switches *switche
 void runtime_switches_observe(struct runtime_switches *switches, const struct space *space,
 			      const struct trace_record *record)
 {
-	if (record->kind == TRACE_JIT_FILE && record->jit_file.fd >= 0)
-		runtime_files_found(&switches->files, space);
+	if (record->kind == TRACE_IMAGE ||
+	    (record->kind == TRACE_JIT_FILE && record->jit_file.fd >= 0))
+		runtime_files_inspect(&switches->files, space);
 	else if (record->kind == TRACE_IMAGE_END)
 		runtime_files_end_image(&switches->files, space, record->ending);
 }

@@ -12,7 +12,8 @@ struct runtime_switches *runtime_switches_new(char *const *command, struct notes
 char *const *runtime_switches_arguments(const struct runtime_switches *switches);
 char *const *runtime_switches_environment(const struct runtime_switches *switches);
 
-/* To be told of every TRACE_JIT_FILE and TRACE_IMAGE_END, while the image's space exists. */
+/* To be told of every TRACE_IMAGE, TRACE_JIT_FILE and TRACE_IMAGE_END, while the image's space
+ * exists. */
 void runtime_switches_observe(struct runtime_switches *switches, const struct space *space,
 			      const struct trace_record *record);
 

@@ -34,3 +34,4 @@ unit_tests += tests/unit/code_index_test
 unit_tests += tests/unit/jit_formats_test
 unit_tests += tests/unit/jit_test
 unit_tests += tests/unit/runtime_names_test
+unit_tests += tests/unit/runtime_files_test

@@ -33,8 +33,7 @@ TEST(a_map_reads_the_same_however_it_is_spelled_or_flushed)
 		"0X7FA0 1C one two\nB0 8 f\n",
 		"7fa0 1c one two\r\nb0 8 f\r\n",
 		"7fa0 1c one two\rb0 8 f\r",
-		"\xef\xbb\xbf"
-		"7fa0 1c one two\nb0 8 f\n",
+		"\357\273\2777fa0 1c one two\nb0 8 f\n",
 		"\n \n  7fa0\t1c \t one two \n\r\n\nb0\t8\tf\n",
 	};
 	for (size_t i = 0; i < ARRAY_LENGTH(spellings); i++) {

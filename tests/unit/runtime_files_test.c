@@ -1,0 +1,126 @@
+/* Each test has a root directory of its own, in which process 7 has run. */
+#include "cli/runtime_files.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "tests/unit/unit.h"
+
+static const char MAP[] = "tmp/perf-7.map";
+static const char PYTHON_LINE[] = "10 8 py::run:/a.py\n";
+
+struct world {
+	char path[32];
+	struct trace_image image;
+	struct runtime_files files;
+};
+
+static struct world new_world(const char *map_contents)
+{
+	struct world world = {.path = "/tmp/prof-test-XXXXXX"};
+	assert_non_null(mkdtemp(world.path));
+	world.image = (struct trace_image){.pid = 7,
+					   .inner_pid = 7,
+					   .uid = geteuid(),
+					   .started_unix_ns = clock_unix_ns(),
+					   .name = "python3",
+					   .executable = "/bin/python3.13",
+					   .arguments = "",
+					   .root_fd = open(world.path, O_PATH),
+					   .memory_fd = -1};
+	assert_false(mkdirat(world.image.root_fd, "tmp", 0700));
+	AUTO_CLOSE const int map = openat(world.image.root_fd, MAP, O_WRONLY | O_CREAT, 0600);
+	dprintf(map, "%s", map_contents);
+	for (size_t i = 0; i < RUNTIME_COUNT; i++)
+		world.files.caused[i] = runtimes[i] == &runtime_cpython;
+	return world;
+}
+
+static void end_image(struct world *world, enum image_ending ending)
+{
+	struct notes notes = {0};
+	struct module_cache *modules = module_cache_new(&notes);
+	struct space *space = space_new(modules, 1, &world->image);
+	runtime_files_end_image(&world->files, space, ending);
+	space_free(space);
+	module_cache_free(modules);
+	notes_free(&notes);
+}
+
+/* Ends the process and the world. */
+static bool map_survives(struct world *world, enum image_ending ending)
+{
+	end_image(world, ending);
+	runtime_files_remove(&world->files);
+	const bool survived = !unlinkat(world->image.root_fd, MAP, 0);
+	unlinkat(world->image.root_fd, "tmp/other", 0);
+	assert_false(unlinkat(world->image.root_fd, "tmp", AT_REMOVEDIR) || rmdir(world->path));
+	close(world->image.root_fd);
+	return survived;
+}
+
+TEST(a_map_that_prof_caused_goes_however_the_image_ends)
+{
+	for (enum image_ending ending = IMAGE_EXITED; ending <= IMAGE_STILL_RUNS; ending++) {
+		struct world world = new_world(PYTHON_LINE);
+		assert_false(map_survives(&world, ending));
+	}
+}
+
+TEST(the_map_of_another_program_or_writer_stays)
+{
+	struct world world = new_world(PYTHON_LINE);
+	world.image.executable = "/bin/jit";
+	assert_true(map_survives(&world, IMAGE_EXITED));
+	world = new_world("10 8 llvm_kernel\n");
+	assert_true(map_survives(&world, IMAGE_EXITED));
+	world = new_world("10 8 JS:*run /a.js:1:2\n");
+	world.image.executable = "/bin/node";
+	assert_true(map_survives(&world, IMAGE_EXITED));
+}
+
+TEST(a_map_that_is_older_than_the_process_or_another_users_stays)
+{
+	struct world world = new_world(PYTHON_LINE);
+	world.image.started_unix_ns = clock_unix_ns() + NS_PER_S;
+	assert_true(map_survives(&world, IMAGE_EXITED));
+	world = new_world(PYTHON_LINE);
+	world.image.uid++;
+	assert_true(map_survives(&world, IMAGE_EXITED));
+}
+
+TEST(a_link_stays)
+{
+	struct world world = new_world(PYTHON_LINE);
+	assert_false(linkat(world.image.root_fd, MAP, world.image.root_fd, "tmp/other", 0));
+	assert_true(map_survives(&world, IMAGE_EXITED));
+	world = new_world(PYTHON_LINE);
+	assert_false(renameat(world.image.root_fd, MAP, world.image.root_fd, "tmp/other"));
+	assert_false(symlinkat("other", world.image.root_fd, MAP));
+	assert_true(map_survives(&world, IMAGE_EXITED));
+}
+
+TEST(a_map_stays_that_a_later_program_of_the_process_asks_for)
+{
+	static const char arguments[] = "python3\0-X\0perf\0a.py";
+	struct world world = new_world(PYTHON_LINE);
+	end_image(&world, IMAGE_REPLACED);
+	world.image.arguments = arguments;
+	world.image.arguments_size = sizeof arguments;
+	assert_true(map_survives(&world, IMAGE_EXITED));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_map_that_prof_caused_goes_however_the_image_ends),
+		cmocka_unit_test(the_map_of_another_program_or_writer_stays),
+		cmocka_unit_test(a_map_that_is_older_than_the_process_or_another_users_stays),
+		cmocka_unit_test(a_link_stays),
+		cmocka_unit_test(a_map_stays_that_a_later_program_of_the_process_asks_for),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
