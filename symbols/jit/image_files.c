@@ -21,25 +21,19 @@ struct jit_files {
 	uint64_t looked_ns; /* the files are known to have had nothing more at this time */
 };
 
-static void catch_up(struct jit_files *files)
-{
-	const uint64_t now_ns = clock_now_ns();
-	jit_source_catch_up(&files->map, files->looked_ns + 1);
-	jit_source_catch_up(&files->dump, files->looked_ns + 1);
-	files->looked_ns = now_ns;
-}
-
 static void inherit(struct jit_files *files, struct jit_files *parent)
 {
 	const uint64_t unix_ns = clock_unix_ns();
 	const uint64_t now_ns = clock_now_ns();
 	const uint64_t age_ns = unix_ns - MIN(unix_ns, files->started_unix_ns + TICK_NS);
 	files->forked_ns = now_ns - MIN(now_ns, age_ns);
+	/* The worker has just reported the parent's map, so only a jitdump can still bring news. */
+	if (!parent->dump.path)
+		files->forked_ns =
+			MIN(files->forked_ns, code_index_latest_ns(&parent->map.log.index));
 	files->parent = parent;
 	files->ancestors = parent->ancestors + 1;
 	parent->references++;
-	/* A parent that forks and then waits has no more samples, and so no more looks. */
-	catch_up(parent);
 }
 
 struct jit_files *jit_files_new(const struct trace_image *image, struct jit_files *parent,
@@ -97,12 +91,8 @@ void jit_files_reach(struct jit_files *files, uint64_t time_ns)
 
 void jit_files_finish(struct jit_files *files, enum image_ending ending, struct notes *notes)
 {
-	const uint64_t appeared_ns = files->looked_ns + 1;
-	/* After an exec, the map is the next image's. */
-	if (ending != IMAGE_REPLACED)
-		catch_up(files);
 	if (ending != IMAGE_STILL_RUNS)
-		jit_source_take_last_line(&files->map, appeared_ns);
+		jit_source_take_last_line(&files->map, files->looked_ns + 1);
 	jit_source_add_notes(&files->map, notes);
 	jit_source_add_notes(&files->dump, notes);
 	jit_files_close(files);

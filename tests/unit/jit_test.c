@@ -262,16 +262,14 @@ TEST(a_forked_child_keeps_the_names_of_the_fork_and_outlives_its_parent)
 	struct process parent;
 	start(&parent, "/bin/jit", NULL, NULL);
 	publish(&parent, 0, "inherited\n");
-	write_entry(parent.file, 1, "unreported\n");
-	write_entry(parent.file, 2, "overwritten\n");
+	publish(&parent, 2, "overwritten\n");
 	CLEANUP(end) struct process child;
 	start(&child, "/bin/jit", parent.jit, NULL);
-	sample_at(&parent, 0, clock_now_ns() + NS_PER_S);
+	sample(&parent, 0);
 	publish(&parent, 0, "parent_only\n");
 	end(&parent);
 	publish(&child, 2, "own\n");
 	assert_named(&child, sample(&child, 0), "inherited");
-	assert_named(&child, sample(&child, 1), "unreported");
 	assert_named(&child, sample(&child, 2), "own");
 }
 
