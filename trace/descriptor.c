@@ -30,12 +30,23 @@ static enum descriptor_kind device_kind(unsigned major)
 								     : DESCRIPTOR_OTHER;
 }
 
+/* No file server is asked: it might be the very thread that is held. */
+static bool examine(pid_t tid, int fd, struct statx *status)
+{
+	return !statx(AT_FDCWD, descriptor_path(tid, "fd", fd).text, AT_STATX_DONT_SYNC,
+		      STATX_TYPE | STATX_INO, status);
+}
+
+uint64_t descriptor_socket_inode(pid_t tid, int fd)
+{
+	struct statx status;
+	return examine(tid, fd, &status) && S_ISSOCK(status.stx_mode) ? status.stx_ino : 0;
+}
+
 enum descriptor_kind descriptor_kind(pid_t tid, int fd)
 {
-	/* No file server is asked: it might be the very thread that is held. */
 	struct statx status;
-	if (statx(AT_FDCWD, descriptor_path(tid, "fd", fd).text, AT_STATX_DONT_SYNC, STATX_TYPE,
-		  &status))
+	if (!examine(tid, fd, &status))
 		return DESCRIPTOR_OTHER;
 	switch (status.stx_mode & S_IFMT) {
 	case S_IFREG:

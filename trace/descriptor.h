@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 enum descriptor_kind {
@@ -14,6 +15,9 @@ enum descriptor_kind {
 };
 
 enum descriptor_kind descriptor_kind(pid_t tid, int fd);
+/* 0 unless it is a socket. */
+uint64_t descriptor_socket_inode(pid_t tid, int fd);
+
 bool descriptor_blocks(pid_t tid, int fd);
 bool descriptor_is_stream_socket(pid_t pid, pid_t tid, int fd);
 

@@ -42,3 +42,4 @@ struct engine {
 };
 
 extern const struct engine sampler_engine;
+extern const struct engine socket_engine;

@@ -30,6 +30,11 @@ libprof_a_SOURCES += \
 	trace/sampler.h \
 	trace/sampler_look.c \
 	trace/sampler_stop.c \
+	trace/socket_call.c \
+	trace/socket_call.h \
+	trace/socket_engine.c \
+	trace/socket_engine.h \
+	trace/socket_stop.c \
 	trace/stream.h \
 	trace/stream_reader.c \
 	trace/stream_writer.c \

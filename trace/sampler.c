@@ -12,7 +12,6 @@
 #define LONGEST_LINGER_NS (10 * NS_PER_S)
 #define HOUSEKEEPING_NS (50 * NS_PER_MS)
 #define ROUND_PATIENCE_NS NS_PER_S
-#define LATE_STOP_PATIENCE_NS (3 * NS_PER_S)
 
 /* Up to this many threads are all looked at on every tick, which misses no short burst. */
 enum { FEW_THREADS = 8 };
@@ -253,14 +252,6 @@ static void advance_round(struct worker *worker, uint64_t now_ns)
 	sampler->round_is_requested = false;
 }
 
-/* Without ticks, nothing else would notice that a process has exited. */
-static void notice_exits(struct worker *worker)
-{
-	vector_foreach (process, &worker->targets.processes)
-		if (!process_live_tid(*process))
-			targets_end_process(worker, *process);
-}
-
 static uint64_t advance(struct worker *worker, uint64_t now_ns)
 {
 	struct sampler *sampler = sampler_of(worker);
@@ -277,7 +268,7 @@ static uint64_t advance(struct worker *worker, uint64_t now_ns)
 	if (now_ns >= sampler->next_tick_ns && sampler->period_ns) {
 		tick(worker, now_ns);
 	} else if (now_ns >= sampler->next_tick_ns) {
-		notice_exits(worker);
+		targets_notice_exits(worker);
 		sampler->next_tick_ns = now_ns + HOUSEKEEPING_NS;
 	}
 	if (sampler->round_deadline_ns && now_ns >= sampler->round_look_ns)
@@ -291,7 +282,6 @@ static void stop(struct worker *worker)
 	sampler_of(worker)->stopped_ns = clock_now_ns();
 }
 
-/* A stop that is on its way may need repair. One that takes seconds is in no interruptible call. */
 static bool must_stay(struct worker *worker, uint64_t now_ns)
 {
 	const struct sampler *sampler = sampler_of(worker);

@@ -1,8 +1,5 @@
-#include <fcntl.h>
-#include <signal.h>
 #include <sys/param.h>
 #include <sys/ptrace.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "trace/image.h"
@@ -21,19 +18,6 @@ void sampler_drop_hold(struct worker *worker, pid_t tid)
 	map_remove(holds, (uint64_t)tid);
 }
 
-/* A main thread that exits is not reported while others live, and an exec changes a thread's id. */
-static bool can_still_stop(const struct hold *hold)
-{
-	struct proc_stat stat;
-	struct proc_status status;
-	return proc_read_stat(AT_FDCWD,
-			      proc_path(hold->pid, proc_task_path(hold->tid, "stat").text).text,
-			      &stat) &&
-	       (!proc_stat_is_dead(&stat) || hold->tid != hold->pid) &&
-	       proc_read_status(AT_FDCWD, proc_path(hold->tid, "status").text, &status) &&
-	       status.tracer_pid == getpid();
-}
-
 void sampler_verify_holds(struct worker *worker, uint64_t now_ns)
 {
 	struct pid_list lost = {0};
@@ -42,7 +26,7 @@ void sampler_verify_holds(struct worker *worker, uint64_t now_ns)
 		if (now_ns < hold->verify_ns)
 			continue;
 		hold->verify_ns = now_ns + MIN(now_ns - hold->interrupted_ns, NS_PER_S);
-		if (!can_still_stop(hold))
+		if (!tracee_is_ours(hold->pid, hold->tid))
 			vector_push(&lost, hold->tid);
 	}
 	vector_foreach (tid, &lost)

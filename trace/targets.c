@@ -137,6 +137,13 @@ void targets_end_process(struct worker *worker, struct process *process)
 	process->ended = process->lost_threads = worker->targets.needs_sweep = true;
 }
 
+void targets_notice_exits(struct worker *worker)
+{
+	vector_foreach (process, &worker->targets.processes)
+		if (!process_live_tid(*process))
+			targets_end_process(worker, *process);
+}
+
 static void free_ended_threads(struct process *process)
 {
 	for (size_t i = process->threads.count; i--;) {

@@ -119,6 +119,9 @@ void targets_add_threads(struct worker *worker, struct process *process, enum ta
 void targets_end_thread(struct worker *worker, struct thread *thread);
 void targets_end_process(struct worker *worker, struct process *process);
 
+/* Ends the processes that have exited. This is for an engine that does not look at threads. */
+void targets_notice_exits(struct worker *worker);
+
 /* Ends the processes that have no thread left, and frees what has ended. */
 void targets_sweep(struct worker *worker);
 

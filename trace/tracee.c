@@ -1,16 +1,20 @@
 #include "trace/tracee.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
+
+#include "trace/proc.h"
 
 /* The kernel's own results for a call that is to be restarted, which only a tracer sees. */
 enum { RESTART_FIRST = 512, RESTART_UNLESS_HANDLED = 514, RESTART_LAST = 516 };
 
-enum { SYSCALL_INSTRUCTION_BYTES = 2, CODE_SEGMENT_64_BIT = 0x33 };
+enum { CODE_SEGMENT_64_BIT = 0x33 };
 
 /* The kernel restarts a seize after any handler, so a jump is the only way out of it. */
 static sigjmp_buf out_of_seize;
@@ -61,6 +65,13 @@ bool tracee_interrupt(pid_t tid)
 	return !ptrace(PTRACE_INTERRUPT, tid, 0, 0);
 }
 
+bool tracee_is_ours(pid_t pid, pid_t tid)
+{
+	struct proc_status status;
+	return proc_read_status(AT_FDCWD, proc_path(tid, "status").text, &status) &&
+	       status.tracer_pid == getpid() && (tid != pid || proc_live_thread(pid) == pid);
+}
+
 bool tracee_has_stopped(pid_t tid, int *status)
 {
 	siginfo_t news = {0};
@@ -101,6 +112,18 @@ void tracee_detach(const struct stop *stop)
 void tracee_run_to_syscall(const struct stop *stop)
 {
 	ptrace(PTRACE_SYSCALL, stop->tid, 0, signal_to_pass(stop));
+}
+
+void tracee_listen(const struct stop *stop)
+{
+	ptrace(PTRACE_LISTEN, stop->tid, 0, 0);
+}
+
+pid_t tracee_event_id(const struct stop *stop)
+{
+	unsigned long message = 0;
+	ptrace(PTRACE_GETEVENTMSG, stop->tid, 0, &message);
+	return (pid_t)message;
 }
 
 /* The syscall instruction leaves its return address in rcx; int 0x80, with other numbers, does not.

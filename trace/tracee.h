@@ -7,7 +7,13 @@
 
 #include <sys/user.h>
 
+#include "base/clock.h"
 #include "base/snapshot.h"
+
+/* A stop that is on its way may need repair. One that takes longer is in no interruptible call. */
+#define LATE_STOP_PATIENCE_NS (3 * NS_PER_S)
+
+enum { SYSCALL_INSTRUCTION_BYTES = 2 };
 
 enum stop_kind {
 	STOP_INTERRUPT, /* ours */
@@ -41,6 +47,12 @@ enum seizure tracee_seize(pid_t tid, long options, bool holds_sibling);
 /* Fails if the thread is not our tracee. */
 bool tracee_interrupt(pid_t tid);
 
+/*
+ * Whether a stop or an exit of the thread can still be expected. A main thread that exits is not
+ * reported while others live, and an exec changes a thread's id.
+ */
+bool tracee_is_ours(pid_t pid, pid_t tid);
+
 /* Whether the thread has stopped, and if so with which status. */
 bool tracee_has_stopped(pid_t tid, int *status);
 
@@ -51,6 +63,12 @@ void tracee_write_registers(const struct stop *stop);
 /* Both pass the stop's signal on. Detaching leaves a stopped process stopped. */
 void tracee_detach(const struct stop *stop);
 void tracee_run_to_syscall(const struct stop *stop);
+
+/* Leaves a thread in its group stop, and reports the end of that as another stop. */
+void tracee_listen(const struct stop *stop);
+
+/* At an exec, the id that the thread had before. */
+pid_t tracee_event_id(const struct stop *stop);
 
 /* The call that the thread is returning from, or -1. */
 int32_t stop_syscall(const struct stop *stop);

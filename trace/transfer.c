@@ -12,7 +12,7 @@
 #include "trace/capture.h"
 #include "trace/descriptor.h"
 
-enum { LARGEST_TRANSFER_BYTES = 0x7ffff000, SYSCALL_INSTRUCTION_BYTES = 2, NONE = -1 };
+enum { LARGEST_TRANSFER_BYTES = 0x7ffff000, NONE = -1 };
 
 /* Where a call has its bytes. */
 enum layout {
@@ -218,25 +218,25 @@ static bool is_cut_short(struct transfer *transfer, const struct stop *stop)
 	       is_all_or_nothing(transfer, stop->tid, arguments);
 }
 
+/* A socket's timeout also gives a short count, which has to stand. */
+static bool timed_out(const struct transfer *transfer, const struct stop *stop)
+{
+	if (!transfer->on_socket)
+		return false;
+	const struct proc_status status = read_status(stop->tid);
+	return !(status.pending_signals & ~status.blocked_signals);
+}
+
 bool transfer_begin(struct transfer *transfer, pid_t pid, const struct stop *stop)
 {
 	const struct transfer_call *call = find_call(stop_syscall(stop));
 	if (!call)
 		return false;
 	*transfer = (struct transfer){.original = stop->registers, .call = call, .pid = pid};
-	return is_cut_short(transfer, stop) && !ends_the_call(stop) && run_rest(transfer, stop);
-}
-
-/* A socket's timeout also gives a short count, which has to stand. */
-static bool timed_out(const struct transfer *transfer, const struct stop *stop)
-{
-	const int size_argument = transfer->call->layout == IN_FILE ? 3 : 2;
-	uint64_t arguments[6];
-	stop_syscall_arguments(&stop->registers, arguments);
-	if (!transfer->on_socket || (uint64_t)stop_result(stop) >= arguments[size_argument])
+	if (!is_cut_short(transfer, stop) || ends_the_call(stop) ||
+	    (stop->kind == STOP_SYSCALL && timed_out(transfer, stop)))
 		return false;
-	const struct proc_status status = read_status(stop->tid);
-	return !(status.pending_signals & ~status.blocked_signals);
+	return run_rest(transfer, stop);
 }
 
 /* Takes the result of a call for the rest, and returns whether there should be another. */
@@ -258,7 +258,9 @@ static bool take_result(struct transfer *transfer, const struct stop *stop)
 	transfer->idle_rounds = 0;
 	transfer->done_bytes += (uint64_t)result;
 	transfer->original.rax = transfer->done_bytes;
-	return transfer->done_bytes < transfer->wanted_bytes && !timed_out(transfer, stop);
+	const bool ends_element = transfer->vector_count && (uint64_t)result == stop->registers.rdx;
+	return transfer->done_bytes < transfer->wanted_bytes &&
+	       (ends_element || !timed_out(transfer, stop));
 }
 
 static bool goes_on(struct transfer *transfer, const struct stop *stop)

@@ -21,8 +21,7 @@
 
 static const struct engine *choose_engine(const struct tracer_options *options)
 {
-	(void)options;
-	return &sampler_engine;
+	return options->event == EVENT_SOCKET ? &socket_engine : &sampler_engine;
 }
 
 void worker_send(struct worker *worker, struct trace_record record)
@@ -52,17 +51,22 @@ struct rlimit worker_raise_descriptor_limit(void)
 	return limit;
 }
 
+void worker_report_job_stop(struct worker *worker, pid_t tid, int signal_number)
+{
+	if (tid == worker->command.child.pid && !worker->command.ended)
+		worker_send(worker,
+			    (struct trace_record){.kind = TRACE_COMMAND_STOPPED,
+						  .wait_status = W_STOPCODE(signal_number)});
+}
+
 static void take_child_news(struct worker *worker, const siginfo_t *news)
 {
 	struct command *command = &worker->command;
 	const pid_t tid = news->si_pid;
-	const bool is_command = tid == command->child.pid && !command->ended;
+
 	if (news->si_code == CLD_STOPPED) {
 		waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
-		if (is_command)
-			worker_send(worker, (struct trace_record){
-						    .kind = TRACE_COMMAND_STOPPED,
-						    .wait_status = W_STOPCODE(news->si_status)});
+		worker_report_job_stop(worker, tid, news->si_status);
 		return;
 	}
 	struct process *process = targets_find_process(&worker->targets, tid);
@@ -70,7 +74,7 @@ static void take_child_news(struct worker *worker, const siginfo_t *news)
 		accounting_update_process(process);
 	int status = 0;
 	waitpid(tid, &status, WNOHANG | __WALL);
-	if (is_command) {
+	if (tid == command->child.pid && !command->ended) {
 		command->ended = true;
 		command->wait_status = status;
 	}
@@ -84,7 +88,8 @@ static void take_child_news(struct worker *worker, const siginfo_t *news)
 /* A stop is only looked at: were it reaped and the worker then killed, its signal would be lost. */
 void worker_collect(struct worker *worker)
 {
-	enum { MOST_AT_ONCE = 256 }; /* busy tracees must not keep the loop from its other work */
+	enum { MOST_AT_ONCE = 64 }; /* busy tracees must not keep the loop from its other work */
+	worker->news_is_left = false;
 	for (int i = 0; i < MOST_AT_ONCE; i++) {
 		siginfo_t news = {0};
 		if (waitid(P_ALL, 0, &news, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) ||
@@ -95,7 +100,8 @@ void worker_collect(struct worker *worker)
 		else
 			take_child_news(worker, &news);
 	}
-	kill(worker->pid, SIGCHLD);
+	worker->news_is_left = true;
+	raise(SIGCHLD);
 }
 
 static void take_signals(struct worker *worker)

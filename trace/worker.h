@@ -42,6 +42,7 @@ struct worker {
 	int signal_fd;
 	uint64_t woke_ns; /* when the loop last woke */
 	uint64_t end_ns;
+	bool news_is_left; /* by the last worker_collect() */
 	bool sampling, stop_requested, front_is_gone;
 };
 
@@ -56,6 +57,9 @@ void worker_note(struct worker *worker, const char *format, ...) PRINTF_LIKE(2, 
 
 /* Hands every waiting stop and exit to the engine. The tables lose nothing meanwhile. */
 void worker_collect(struct worker *worker);
+
+/* Tells the front that job control has stopped `tid`, if that is the command. */
+void worker_report_job_stop(struct worker *worker, pid_t tid, int signal_number);
 
 /* Returns the limit as it was. */
 struct rlimit worker_raise_descriptor_limit(void);
