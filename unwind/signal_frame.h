@@ -9,3 +9,6 @@
 
 /* For a frame at the handler's return trampoline. The caller's pc is exact. */
 enum step_result signal_frame_step(struct walk *walk, struct registers *caller);
+
+/* For a walk that ran out of the interrupted stack. */
+void signal_frame_copy_more(struct walk *walk);

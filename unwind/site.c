@@ -76,7 +76,8 @@ static struct rule find_go_rule(const struct go_table *table, const struct go_fu
 				uint64_t address)
 {
 	uint32_t delta;
-	if (function->is_top_frame)
+	/* Go's own tracebacks end at its signal handler, but the interrupted code is beyond. */
+	if (function->is_top_frame && strcmp(function->name, "runtime.sigtramp") != 0)
 		return (struct rule){.kind = RULE_ROOT};
 	if (function->writes_sp || !go_table_sp_delta(table, function, address, &delta) ||
 	    delta > INT32_MAX - 8)

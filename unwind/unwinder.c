@@ -1,4 +1,5 @@
 #include "unwind/libunwind.h"
+#include "unwind/signal_frame.h"
 #include "unwind/steppers.h"
 #include "unwind/target.h"
 
@@ -138,7 +139,7 @@ static void begin(struct walk *walk)
 	struct unwind_target *target = walk->target;
 	walk->stack->frames.count = 0;
 	walk->stack->thread_name = NULL;
-	target->sp_is_rough = false;
+	target->sp_is_rough = target->left_signal_stack = false;
 	sites_begin_walk(&target->sites, walk->snapshot->time_ns);
 
 	const uint32_t generation = space_generation(walk->space);
@@ -158,6 +159,7 @@ static enum walk_end run(struct walk *walk, size_t max_depth)
 	for (size_t steps = 0; walk->stack->frames.count < max_depth && steps < 4 * max_depth;
 	     steps++) {
 		enum step_result result = step(walk);
+		walk->target->lacked_stack = result == STEP_OUT_OF_STACK;
 		if (result == STEP_NO_RULE || result == STEP_OUT_OF_STACK)
 			result = recover(walk, result);
 		if (result == STEP_REACHED_ROOT)
@@ -175,4 +177,6 @@ void unwind_snapshot(struct unwind_target *target, const struct snapshot *snapsh
 			    stack,  snapshot->registers,       .pc_is_exact = true};
 	begin(&walk);
 	stack->end = run(&walk, target->unwinder->options.max_depth);
+	if (stack->end == WALK_OUT_OF_STACK && target->left_signal_stack)
+		signal_frame_copy_more(&walk);
 }
