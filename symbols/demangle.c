@@ -91,7 +91,7 @@ static bool run_demanglers(const char *symbol, struct buffer *text)
 	if (rust_demangle_callback(symbol, DMGL_NO_OPTS, collect, &demangling))
 		return true;
 	text->count = 0;
-	return cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_RET_DROP, collect, &demangling);
+	return cplus_demangle_v3_callback(symbol, DMGL_ANSI, collect, &demangling);
 }
 
 /* The length of the "(int) const" in "f(int) const::local", or 0 for any other parenthesis. */

@@ -58,7 +58,7 @@ static bool read_fde(const struct elf_file *file, uint64_t address, struct range
 		return false;
 	const uint8_t encoding = address_encoding(file, address + 4 - distance_to_cie);
 	const uint64_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? address + 8 : 0;
-	*function = (struct range){.start = base + read_encoded(&fde, encoding)};
+	*function = (struct range){.start = base + read_encoded(&fde, encoding), .value = address};
 	function->end = function->start + read_encoded(&fde, encoding);
 	return !fde.failed && function->start < function->end;
 }

@@ -1,4 +1,12 @@
 libprof_a_SOURCES += \
+	cli/annotate.c \
+	cli/annotate.h \
+	cli/annotate_code.c \
+	cli/annotate_code.h \
+	cli/annotate_costs.c \
+	cli/annotate_costs.h \
+	cli/annotate_source.c \
+	cli/annotate_source.h \
 	symbols/debug_files.c \
 	symbols/debug_files.h \
 	symbols/debug_info.c \
@@ -45,3 +53,8 @@ libprof_a_SOURCES += \
 	symbols/target_root.h \
 	symbols/unpack.c \
 	symbols/unpack.h
+
+unit_tests += tests/unit/demangle_test
+unit_tests += tests/unit/go_table_test
+unit_tests += tests/unit/module_test
+unit_tests += tests/unit/space_test

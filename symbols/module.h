@@ -53,7 +53,8 @@ Dwarf_CFI *module_debug_frame(struct module *module);
 /* NULL if it has no Go code. */
 const struct go_table *module_go_table(struct module *module);
 
-/* The bounds of the function around `address` according to .eh_frame, which needs no symbols. */
+/* The function around `address` by .eh_frame, which needs no symbols. Its value is its FDE's
+ * address. */
 bool module_eh_function_at(struct module *module, uint64_t address, struct range *function);
 
 /* The function around `address`, from the symbol tables alone: cheap enough for a walk. */
