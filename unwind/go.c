@@ -69,8 +69,8 @@ static bool find_tls_offset(struct go *go, const struct space *space)
 		return true;
 	int32_t distance;
 	const uint64_t next = find_operand(go, ROLE_SYSTEMSTACK, "\x48\x8b\x0d", &distance);
-	return next &&
-	       space_read(space, go->bias + next + (uint64_t)distance, &go->tls_g, sizeof go->tls_g);
+	return next && space_read(space, go->bias + next + (uint64_t)distance, &go->tls_g,
+				  sizeof go->tls_g);
 }
 
 static bool find_layout(struct go *go, const struct space *space)
@@ -82,9 +82,10 @@ static bool find_layout(struct go *go, const struct space *space)
 		/* A wrapper for the other calling convention has the same name, and is shorter. */
 		for (size_t role = 0; role < ROLE_COUNT; role++) {
 			struct go_function *known = &go->functions[role];
-			const bool is_better = function.writes_sp != known->writes_sp
-						       ? function.writes_sp
-						       : function.end - function.entry > known->end - known->entry;
+			const bool is_better =
+				function.writes_sp != known->writes_sp
+					? function.writes_sp
+					: function.end - function.entry > known->end - known->entry;
 			if (is_better && strcmp(function.name, role_names[role]) == 0)
 				*known = function;
 		}
@@ -197,19 +198,11 @@ static bool is_on_goroutine_stack(const struct walk *walk)
 	return sp >= goroutine_field(walk, G_STACK_LOW) && sp < goroutine_field(walk, G_STACK_HIGH);
 }
 
-static enum step_result move_to(struct walk *walk, uint64_t pc, uint64_t sp)
-{
-	walk->registers.known &= REGISTER_BIT(REGISTER_THREAD_POINTER);
-	registers_set(&walk->registers, REGISTER_PC, pc);
-	registers_set(&walk->registers, REGISTER_SP, sp);
-	walk->pc_is_exact = false;
-	return STEP_MOVED;
-}
-
 /* Leaves the current frame, given its sp on the stack where it was entered. */
 static enum step_result leave(const struct go *go, enum role role, struct walk *walk, uint64_t sp)
 {
-	const uint64_t address = walk->registers.values[REGISTER_PC] - !walk->pc_is_exact - go->bias;
+	const uint64_t address =
+		walk->registers.values[REGISTER_PC] - !walk->pc_is_exact - go->bias;
 	uint32_t delta;
 	uint64_t pc, target;
 	struct code code;
@@ -220,7 +213,7 @@ static enum step_result leave(const struct go *go, enum role role, struct walk *
 	if (!sites_find_code(&walk->target->sites, pc - 1, &code) ||
 	    (role != ROLE_PREEMPTION && code_call_before(&code, pc, &target) == CALL_NONE))
 		return STEP_NO_RULE;
-	move_to(walk, pc, sp + delta + 8);
+	walk_move_to(walk, pc, sp + delta + 8);
 	walk->pc_is_exact = role == ROLE_PREEMPTION;
 	return STEP_MOVED;
 }
@@ -239,7 +232,8 @@ static enum step_result leave_call_to_c(const struct go *go, struct walk *walk)
 		return leave(go, ROLE_CALL_TO_C, walk, high - saved);
 	if (!registers_has(&walk->registers, REGISTER_THREAD_POINTER))
 		plan_goroutine(go, walk, PLAN_FOR_THREAD,
-			       (struct capture_address){CAPTURE_AT_ADDRESS, .offset = sp + CGOCALL_SAVED_G});
+			       (struct capture_address){CAPTURE_AT_ADDRESS,
+							.offset = sp + CGOCALL_SAVED_G});
 	return STEP_OUT_OF_STACK;
 }
 
@@ -277,14 +271,15 @@ static enum step_result leave_switch(struct go *go, enum role role, struct walk 
 	if (!saved_sp)
 		return STEP_OUT_OF_STACK;
 	if (role == ROLE_MORESTACK)
-		return move_to(walk, goroutine_field(walk, g_saved_sp(go) + 8), saved_sp);
+		return walk_move_to(walk, goroutine_field(walk, g_saved_sp(go) + 8), saved_sp);
 	return leave(go, role, walk, saved_sp);
 }
 
 static enum step_result step(void *state, struct walk *walk)
 {
 	struct go *go = state;
-	const uint64_t address = walk->registers.values[REGISTER_PC] - !walk->pc_is_exact - go->bias;
+	const uint64_t address =
+		walk->registers.values[REGISTER_PC] - !walk->pc_is_exact - go->bias;
 	for (enum role role = 0; role < ROLE_CLOCK; role++) {
 		if (address < go->functions[role].entry || address >= go->functions[role].end)
 			continue;

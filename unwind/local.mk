@@ -9,6 +9,8 @@ libprof_a_SOURCES += \
 	unwind/exit_analysis.h \
 	unwind/expression.c \
 	unwind/expression.h \
+	unwind/go.c \
+	unwind/go.h \
 	unwind/landmarks.c \
 	unwind/landmarks.h \
 	unwind/libunwind.c \

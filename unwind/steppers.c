@@ -24,14 +24,17 @@ enum proof {
 	PROOF_CALL,
 };
 
-static bool is_return_address(struct sites *sites, uint64_t address, enum proof proof)
+static bool is_return_address(const struct step *step, uint64_t address, enum proof proof)
 {
+	struct sites *sites = step->sites;
 	struct code code;
 	uint64_t target;
 	if (!sites_find_code(sites, address - 1, &code))
 		return false;
 	if (proof == PROOF_CODE || (proof == PROOF_CALL_IN_MODULE && !code.module) ||
 	    code_call_before(&code, address, &target) != CALL_NONE)
+		return true;
+	if (address == step->walk->target->planted_return)
 		return true;
 	struct place place;
 	return sites_find(sites, address, false, &place) &&
@@ -57,7 +60,7 @@ static bool accept(struct step *step, enum step_result result, enum proof proof)
 {
 	step->lacked_stack |= result == STEP_OUT_OF_STACK;
 	return result == STEP_MOVED && moves_outward(step) &&
-	       is_return_address(step->sites, step->caller.values[REGISTER_PC], proof);
+	       is_return_address(step, step->caller.values[REGISTER_PC], proof);
 }
 
 static bool try_rule(struct step *step, const struct rule *rule, enum proof proof)
@@ -133,7 +136,7 @@ static bool fp_skips_nothing(const struct step *step)
 		return false;
 	for (uint64_t address = sp, word; address < fp; address += sizeof word)
 		if (!stack_word(step->walk->snapshot, address, &word) ||
-		    is_return_address(step->sites, word, PROOF_CALL))
+		    is_return_address(step, word, PROOF_CALL))
 			return false;
 	return true;
 }

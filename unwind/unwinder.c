@@ -92,6 +92,15 @@ void walk_emit_named(struct walk *walk, const struct frame_name *name, uint64_t 
 		    {.location = {.kind = LOCATION_NAMED, .address = hash}, .name = *name});
 }
 
+enum step_result walk_move_to(struct walk *walk, uint64_t pc, uint64_t sp)
+{
+	walk->registers.known &= REGISTER_BIT(REGISTER_THREAD_POINTER);
+	registers_set(&walk->registers, REGISTER_PC, pc);
+	registers_set(&walk->registers, REGISTER_SP, sp);
+	walk->pc_is_exact = false;
+	return STEP_MOVED;
+}
+
 void walk_plan_read(struct walk *walk, enum plan_scope scope, enum capture_slot slot,
 		    const struct capture_read *read)
 {

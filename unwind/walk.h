@@ -48,6 +48,9 @@ void walk_emit_address(struct walk *walk);
 /* Emits a frame that the stepper has named. `hash` is frame_name_hash(name), kept with the name. */
 void walk_emit_named(struct walk *walk, const struct frame_name *name, uint64_t hash);
 
+/* Goes on at a return address, knowing no callee-saved register. Returns STEP_MOVED. */
+enum step_result walk_move_to(struct walk *walk, uint64_t pc, uint64_t sp);
+
 enum plan_scope { PLAN_FOR_PROCESS, PLAN_FOR_THREAD };
 
 /* Has later snapshots carry this memory. Asking again for the same is cheap. */
