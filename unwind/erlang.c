@@ -74,7 +74,8 @@ static struct scheduler search_schedulers(const struct erlang *erlang, const str
 {
 	uint64_t array, count, words[4096];
 	if (!space_read(space, erlang->schedulers_variable, &array, sizeof array) ||
-	    !space_read(space, erlang->count_variable, &count, sizeof count) || count > MOST_SCHEDULERS)
+	    !space_read(space, erlang->count_variable, &count, sizeof count) ||
+	    count > MOST_SCHEDULERS)
 		return (struct scheduler){0};
 	for (uint64_t done = 0; done < count * LARGEST_SCHEDULER_BYTES; done += sizeof words) {
 		const size_t got = space_read_some(space, array + done, words, sizeof words) / 8;
@@ -111,12 +112,12 @@ static int32_t find_field(const struct walk *walk, enum capture_slot slot, uint6
 static void learn_offsets(struct erlang *erlang, const struct walk *walk, const struct code *code)
 {
 	if (!erlang->current_process && registers_has(&walk->registers, REGISTER_R13))
-		erlang->current_process =
-			find_field(walk, CAPTURE_RUNTIME_STATE, walk->registers.values[REGISTER_R13]);
+		erlang->current_process = find_field(walk, CAPTURE_RUNTIME_STATE,
+						     walk->registers.values[REGISTER_R13]);
 	if (!erlang->stack_top) {
 		uint8_t bytes[SEARCHED_CODE_BYTES + 1] = {0};
-		const size_t size =
-			code_read(code, walk->registers.values[REGISTER_PC], bytes, SEARCHED_CODE_BYTES);
+		const size_t size = code_read(code, walk->registers.values[REGISTER_PC], bytes,
+					      SEARCHED_CODE_BYTES);
 		const uint8_t *found = memmem(bytes, size, RESTORE_SP, strlen(RESTORE_SP));
 		erlang->stack_top = found ? found[strlen(RESTORE_SP)] : 0;
 	}
@@ -141,7 +142,9 @@ static void plan(const struct erlang *erlang, const struct scheduler *scheduler,
 	const struct capture_address top = process_field(erlang, scheduler, erlang->stack_top);
 	const struct capture_address end = process_field(erlang, scheduler, erlang->heap_end);
 	const struct capture_read own_stack = {
-		{CAPTURE_AT_REGISTER, REGISTER_SP, -(uint64_t)STACK_RED_ZONE}, end, end.base ? limit : 0};
+		{CAPTURE_AT_REGISTER, REGISTER_SP, -(uint64_t)STACK_RED_ZONE},
+		end,
+		end.base ? limit : 0};
 	walk_plan_read(walk, PLAN_FOR_THREAD, CAPTURE_STACK, &own_stack);
 	const struct capture_read left_stack = {top, end, top.base ? limit : 0};
 	walk_plan_read(walk, PLAN_FOR_THREAD, CAPTURE_SECOND_STACK, &left_stack);
@@ -187,7 +190,8 @@ static enum step_result leave_scheduler_loop(const struct erlang *erlang, struct
 		if (!stack_word(walk->snapshot, slot, &pc))
 			return STEP_OUT_OF_STACK;
 		if (sites_find_code(&walk->target->sites, pc, &code) &&
-		    code_call_before(&code, pc, &target) == CALL_DIRECT && target == erlang->process_main)
+		    code_call_before(&code, pc, &target) == CALL_DIRECT &&
+		    target == erlang->process_main)
 			return walk_move_to(walk, pc, slot + 8);
 	}
 	return STEP_NO_RULE;

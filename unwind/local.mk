@@ -5,6 +5,8 @@ libprof_a_SOURCES += \
 	unwind/code.h \
 	unwind/entry_analysis.c \
 	unwind/entry_analysis.h \
+	unwind/erlang.c \
+	unwind/erlang.h \
 	unwind/exit_analysis.c \
 	unwind/exit_analysis.h \
 	unwind/expression.c \
@@ -33,3 +35,6 @@ libprof_a_SOURCES += \
 	unwind/unwinder.c \
 	unwind/unwinder.h \
 	unwind/walk.h
+
+unit_tests += tests/unit/unwind_code_test
+unit_tests += tests/unit/unwind_reference_test

@@ -20,7 +20,7 @@ struct unwind_target {
 	struct plans plans;
 	VECTOR(struct runtime) runtimes;
 	uint64_t attached_generation;
-	uint64_t planted_return; /* a return address that the runtime pushes without a call */
+	uint64_t planted_return;     /* a return address that the runtime pushes without a call */
 	struct libunwind *libunwind; /* once it is needed */
 
 	/* Of the walk in progress. */
