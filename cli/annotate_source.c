@@ -77,11 +77,14 @@ static struct error *read_lines(struct sources *sources, FILE *stream, struct so
 static struct error *read_source(struct sources *sources, const char *path, struct source *source)
 {
 	const int fd = open_source(sources, path);
-	struct stat status;
-	FILE *stream = fd < 0 || fstat(fd, &status) ? NULL : fdopen(fd, "r");
-	if (!stream) {
-		AUTO_CLOSE const int unused = fd;
+	if (fd < 0)
 		return error_new("%s", errno == EINVAL ? "not a regular file" : strerror(errno));
+	struct stat status;
+	FILE *stream = fstat(fd, &status) ? NULL : fdopen(fd, "r");
+	if (!stream) {
+		struct error *error = error_new("%s", strerror(errno));
+		close(fd);
+		return error;
 	}
 	source->modified_unix_ns =
 		(uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;

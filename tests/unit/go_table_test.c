@@ -70,9 +70,9 @@ static void write_table(uint8_t *table, enum go_version version)
 	memcpy(table + FILES, "/src/book.go", 13);
 	/* Pairs of a change, in zigzag form, and a length. Each table begins at -1. */
 	static const uint8_t values[] = {
-		0,			 /* none */
+		0,			  /* none */
 		2,  4,	48, 24, 47, 4, 0, /* sp: 0, 24 from byte 4, 0 from byte 28 */
-		4,  32, 0,		 /* file: 1 */
+		4,  32, 0,		  /* file: 1 */
 		42, 16, 29, 8,	32, 8, 0, /* line: 20, 5 from byte 16, 21 from byte 24 */
 		0,  16, 2,  8,	1,  8, 0, /* inlined call: 0 in bytes 16 to 23 */
 	};

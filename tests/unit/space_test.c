@@ -70,8 +70,8 @@ static void report(struct fixture *fixture, struct space *space, enum descriptor
 		mapping->fd = descriptors == WITH_FILES && mapping->executable
 				      ? open(mapping->path, O_RDONLY)
 				      : -1;
-	space_set_mappings(space, &(struct trace_mappings){fixture->mappings.items,
-							   fixture->mappings.count});
+	space_set_mappings(
+		space, &(struct trace_mappings){fixture->mappings.items, fixture->mappings.count});
 	vector_foreach (mapping, &fixture->mappings)
 		if (mapping->fd >= 0)
 			close(mapping->fd);

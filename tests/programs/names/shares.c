@@ -1,4 +1,5 @@
-/* `weigh` spends 75% on one line and 25% on another; `descend` reaches it by two calls on a line. */
+/* `weigh` spends 75% on one line and 25% on another; `descend` reaches it by two calls on a line.
+ */
 #include <time.h>
 
 #define SPIN(count) __asm__ volatile("mov $" #count ", %%ecx; 1: dec %%ecx; jnz 1b" ::: "rcx")

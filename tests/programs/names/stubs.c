@@ -1,4 +1,5 @@
-/* Calls a tiny function of libc's through the PLT, and the vdso's clock. Build with -fno-builtin. */
+/* Calls a tiny function of libc's through the PLT, and the vdso's clock. Build with -fno-builtin.
+ */
 #include <stdlib.h>
 #include <time.h>
 
