@@ -12,7 +12,6 @@ struct debug_info {
 	const struct symbol_table *symbols;
 	struct interner strings;
 	struct map names;  /* by address of a function's declaration */
-	struct map paths;  /* by address of libdw's string */
 	struct map copies; /* by address of a declaration, or of a unit once it is done: code */
 };
 
@@ -32,7 +31,6 @@ void debug_info_free(struct debug_info *info)
 	dwarf_units_free(&info->units);
 	interner_free(&info->strings);
 	map_free(&info->names);
-	map_free(&info->paths);
 	map_free(&info->copies);
 	free(info);
 }
@@ -92,44 +90,6 @@ static const char *name_function(struct debug_info *info, struct dwarf_unit *uni
 	return known;
 }
 
-static const char *full_path(struct debug_info *info, struct dwarf_unit *unit, const char *path)
-{
-	if (!path || path[0] == '/')
-		return path;
-	struct map_entry *entry = map_insert(&info->paths, (uintptr_t)path);
-	if (!entry->pointer) {
-		const char *directory = dwarf_tree_string(&unit->root, DW_AT_comp_dir);
-		AUTO_FREE char *full = directory && directory[0] == '/'
-					       ? alloc_printf("%s/%s", directory, path)
-					       : alloc_string(path);
-		entry->number = (uintptr_t)interner_string(&info->strings, full);
-	}
-	return entry->pointer;
-}
-
-static struct frame_name place_of_code(struct debug_info *info, struct dwarf_unit *unit,
-				       uint64_t address)
-{
-	Dwarf_Line *line = dwarf_getsrc_die(&unit->root, address);
-	int number;
-	if (!line || dwarf_lineno(line, &number) || number <= 0)
-		return (struct frame_name){0};
-	return (struct frame_name){.file = full_path(info, unit, dwarf_linesrc(line, NULL, NULL)),
-				   .line = (uint32_t)number};
-}
-
-static struct frame_name place_of_call(struct debug_info *info, struct dwarf_unit *unit,
-				       Dwarf_Die *call)
-{
-	const uint32_t line = (uint32_t)dwarf_tree_number(call, DW_AT_call_line);
-	Dwarf_Files *files;
-	if (!line || dwarf_getsrcfiles(&unit->root, &files, NULL))
-		return (struct frame_name){0};
-	const char *path =
-		dwarf_filesrc(files, dwarf_tree_number(call, DW_AT_call_file), NULL, NULL);
-	return (struct frame_name){.file = full_path(info, unit, path), .line = line};
-}
-
 /* gcc splits a function in two, and may then inline the rest back at a "call" in its heading. */
 static bool is_rest_of_caller(struct debug_info *info, struct dwarf_body *body, size_t scope,
 			      const struct dwarf_function *callee)
@@ -154,7 +114,8 @@ static void add_inlined(struct debug_info *info, struct dwarf_unit *unit, struct
 		frame->function = name_function(info, unit, &callee);
 		if (frame->function && *frame->function)
 			inlined_names_add(names, *frame);
-		*frame = place_of_call(info, unit, call);
+		*frame = dwarf_lines_place(unit->lines, dwarf_tree_number(call, DW_AT_call_file),
+					   dwarf_tree_number(call, DW_AT_call_line));
 	}
 }
 
@@ -164,7 +125,7 @@ void debug_info_name_address(struct debug_info *info, uint64_t address, const ch
 	names->count = 0;
 	struct dwarf_unit *unit = dwarf_units_find(&info->units, address);
 	struct frame_name frame =
-		unit ? place_of_code(info, unit, address) : (struct frame_name){0};
+		unit ? dwarf_lines_at(unit->lines, address) : (struct frame_name){0};
 	struct dwarf_body *body = unit ? dwarf_unit_find_body(unit, address) : NULL;
 	if (body)
 		add_inlined(info, unit, body, address, &frame, names);

@@ -257,13 +257,16 @@ bool dwarf_file_unit(struct dwarf_file *file, uint64_t *offset, Dwarf_Die *root)
 	return false;
 }
 
-void dwarf_file_prepare_lines(struct dwarf_file *file, Dwarf_Die *root)
+struct dwarf_lines *dwarf_file_lines(struct dwarf_file *file, Dwarf_Die *root)
 {
+	struct line_sections sections = {.strings = fill(file, STRINGS, UINT64_MAX),
+					 .line_strings = fill(file, LINE_STRINGS, UINT64_MAX)};
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
-	size_t offset_size;
 	if (!dwarf_formudata(dwarf_attr(root, DW_AT_stmt_list, &attribute), &offset))
-		fill_unit(file, LINES, &offset, &offset_size);
+		sections.table = fill_unit(file, LINES, &offset, &sections.offset_size);
+	return dwarf_lines_new(&sections,
+			       dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &attribute)));
 }
 
 bool dwarf_file_follow(struct dwarf_file *file, Dwarf_Die *die, unsigned attribute,

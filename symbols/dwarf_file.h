@@ -8,6 +8,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/notes.h"
+#include "symbols/dwarf_lines.h"
 #include "symbols/elf_file.h"
 
 struct dwarf_file;
@@ -28,8 +29,8 @@ struct reader dwarf_file_address_ranges(struct dwarf_file *file);
 /* The root of the unit at `*offset`, which then moves on to the next unit. */
 bool dwarf_file_unit(struct dwarf_file *file, uint64_t *offset, Dwarf_Die *root);
 
-/* Call it before asking libdw for the lines or files of a unit. */
-void dwarf_file_prepare_lines(struct dwarf_file *file, Dwarf_Die *root);
+/* Reads a unit's line table. The caller frees it. */
+struct dwarf_lines *dwarf_file_lines(struct dwarf_file *file, Dwarf_Die *root);
 
 /* Follows a reference, also into another unit. `target` may be `die`. */
 bool dwarf_file_follow(struct dwarf_file *file, Dwarf_Die *die, unsigned attribute,

@@ -18,8 +18,10 @@ static void free_bodies(struct dwarf_unit *unit)
 void dwarf_units_free(struct dwarf_units *units)
 {
 	map_foreach (entry, &units->units) {
-		free_bodies(entry->pointer);
-		free(entry->pointer);
+		struct dwarf_unit *unit = entry->pointer;
+		free_bodies(unit);
+		dwarf_lines_free(unit->lines);
+		free(unit);
 	}
 	map_free(&units->units);
 	vector_free(&units->ranges);
@@ -69,18 +71,18 @@ static void read_other_ranges(struct dwarf_units *units)
 /* libdw opens a .dwo file itself and checks its id, but it would wait on a FIFO. */
 static void find_split_tree(const struct dwarf_units *units, struct dwarf_unit *unit)
 {
-	const char *name = dwarf_tree_string(&unit->root, DW_AT_dwo_name);
+	const char *name = dwarf_tree_string(&unit->tree, DW_AT_dwo_name);
 	if (!name)
-		name = dwarf_tree_string(&unit->root, DW_AT_GNU_dwo_name);
+		name = dwarf_tree_string(&unit->tree, DW_AT_GNU_dwo_name);
 	if (!name)
 		return;
-	const char *directory = dwarf_tree_string(&unit->root, DW_AT_comp_dir);
+	const char *directory = dwarf_tree_string(&unit->tree, DW_AT_comp_dir);
 	AUTO_FREE char *path = name[0] == '/' || !directory
 				       ? alloc_string(name)
 				       : alloc_printf("%s/%s", directory, name);
 	AUTO_CLOSE const int fd = files_open_regular(AT_FDCWD, path);
 	Dwarf_Die tree;
-	if (fd >= 0 && !dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, &tree, NULL, NULL, NULL) &&
+	if (fd >= 0 && !dwarf_cu_info(unit->tree.cu, NULL, NULL, NULL, &tree, NULL, NULL, NULL) &&
 	    tree.addr)
 		unit->tree = tree;
 	else
@@ -100,9 +102,9 @@ struct dwarf_unit *dwarf_units_get(struct dwarf_units *units, uint64_t *offset)
 	if (unit)
 		return unit;
 	unit = alloc_zeroed(1, sizeof *unit);
-	unit->root = unit->tree = root;
+	unit->tree = root;
 	map_insert(&units->units, start)->pointer = unit;
-	dwarf_file_prepare_lines(units->file, &root);
+	unit->lines = dwarf_file_lines(units->file, &root);
 	find_split_tree(units, unit);
 	return unit;
 }

@@ -23,8 +23,8 @@ struct dwarf_body {
 enum unit_search { UNIT_NOT_SEARCHED, UNIT_NAMESPACES_SEARCHED, UNIT_ALL_SEARCHED };
 
 struct dwarf_unit {
-	Dwarf_Die root; /* which has the lines */
-	Dwarf_Die tree; /* which has the functions: with split DWARF, that in the .dwo file */
+	struct dwarf_lines *lines;
+	Dwarf_Die tree; /* its root: with split DWARF, that in the .dwo file */
 	enum unit_search search;
 	VECTOR(struct dwarf_body) bodies;
 	struct ranges functions; /* by number of the body */

@@ -218,8 +218,10 @@ struct error *elf_file_map(int fd, struct elf_file **file)
 		}
 		*file = elf_file_from_pages(pages, size);
 	}
-	if (*file)
+	if (*file) {
+		(*file)->is_mapped = true;
 		return NULL;
+	}
 	struct error *error = error_new("it is not an ELF file for x86-64");
 	error->code = ENOEXEC;
 	return error;
@@ -234,6 +236,13 @@ void elf_file_free(struct elf_file *file)
 	vector_free(&file->segments);
 	vector_free(&file->sections);
 	free(file);
+}
+
+void elf_file_done_with(const struct elf_file *file, const uint8_t *bytes, size_t size)
+{
+	const size_t into_page = (uintptr_t)bytes % ELF_PAGE_SIZE;
+	if (file->is_mapped)
+		madvise((void *)((uintptr_t)bytes - into_page), size + into_page, MADV_DONTNEED);
 }
 
 Elf *elf_file_handle(struct elf_file *file)

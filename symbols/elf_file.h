@@ -27,6 +27,7 @@ struct build_id {
 struct elf_file {
 	uint8_t *bytes;
 	size_t size;
+	bool is_mapped; /* rather than a copy */
 	VECTOR(Elf64_Phdr) segments;
 	VECTOR(Elf64_Shdr) sections;
 	struct reader section_names;
@@ -57,6 +58,9 @@ void elf_file_free(struct elf_file *file);
 
 /* False from the moment that the file is seen to have changed. */
 bool elf_file_check(struct elf_file *file);
+
+/* Bytes that will hardly be read again need not count as memory in use. */
+void elf_file_done_with(const struct elf_file *file, const uint8_t *bytes, size_t size);
 
 /* For libdw; NULL if libelf refuses the file. */
 Elf *elf_file_handle(struct elf_file *file);

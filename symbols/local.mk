@@ -17,6 +17,8 @@ libprof_a_SOURCES += \
 	symbols/demangle.h \
 	symbols/dwarf_file.c \
 	symbols/dwarf_file.h \
+	symbols/dwarf_lines.c \
+	symbols/dwarf_lines.h \
 	symbols/dwarf_names.c \
 	symbols/dwarf_names.h \
 	symbols/dwarf_tree.c \

@@ -12,12 +12,12 @@
 
 #include "base/text.h"
 
-enum { ZSTD_IN_ELF = 2, SMALLEST_STEP = 32 << 10, LARGEST_STEP = 1 << 30 };
+enum { ZSTD_IN_ELF = 2, SMALLEST_STEP = 32 << 10, LARGEST_STEP = 4 << 20 };
 enum { LARGEST_XZ_FILE = 256 << 20 };
 
 struct unpacker unpacker_of(const struct elf_file *file, const Elf64_Shdr *section)
 {
-	struct unpacker unpacker = {.input = elf_file_section_bytes(file, section)};
+	struct unpacker unpacker = {.file = file, .input = elf_file_section_bytes(file, section)};
 	if (!unpacker.input.size)
 		return unpacker;
 	Elf64_Chdr header = {0};
@@ -62,12 +62,14 @@ static size_t step_zlib(struct unpacker *unpacker, size_t size)
 		unpacker->stream = stream = alloc_zeroed(1, sizeof *stream);
 		if (inflateInit(stream) != Z_OK)
 			return 0;
-		stream->avail_in = (uInt)MIN(reader_remaining(&unpacker->input), UINT32_MAX);
-		stream->next_in = reader_take(&unpacker->input, stream->avail_in);
 	}
+	struct reader *input = &unpacker->input;
+	stream->next_in = input->bytes + input->position;
+	stream->avail_in = (uInt)MIN(reader_remaining(input), UINT32_MAX);
 	stream->next_out = unpacker->output + unpacker->done;
 	stream->avail_out = (uInt)size;
 	const int status = inflate(stream, Z_SYNC_FLUSH);
+	reader_seek(input, (uint64_t)(stream->next_in - input->bytes));
 	if (status == Z_OK || status == Z_STREAM_END)
 		return size - stream->avail_out;
 	memset(unpacker->output + unpacker->done, 0, size - stream->avail_out);
@@ -112,7 +114,10 @@ void unpacker_advance(struct unpacker *unpacker, uint64_t size)
 	const uint64_t goal = MIN(size, unpacker->size);
 	while (unpacker->done < goal && !unpacker->failed) {
 		const uint64_t wanted = MIN(goal - unpacker->done + SMALLEST_STEP, LARGEST_STEP);
+		const size_t start = unpacker->input.position;
 		const size_t written = step(unpacker, MIN(wanted, unpacker->size - unpacker->done));
+		elf_file_done_with(unpacker->file, unpacker->input.bytes + start,
+				   unpacker->input.position - start);
 		unpacker->done += written;
 		unpacker->failed = !written;
 	}

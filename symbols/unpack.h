@@ -9,6 +9,7 @@
 enum packing { PACKED_PLAINLY, PACKED_BY_ZLIB, PACKED_BY_ZSTD, PACKED_STRANGELY };
 
 struct unpacker {
+	const struct elf_file *file;
 	enum packing packing;
 	struct reader input;
 	uint8_t *output; /* `size` bytes, which the caller provides */

@@ -1,5 +1,4 @@
-/* `weigh` spends 75% on one line and 25% on another; `descend` reaches it by two calls on a line.
- */
+/* `weigh` spends 75% on one line and 25% on another. `descend` recurses twice on one line. */
 #include <time.h>
 
 #define SPIN(count) __asm__ volatile("mov $" #count ", %%ecx; 1: dec %%ecx; jnz 1b" ::: "rcx")

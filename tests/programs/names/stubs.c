@@ -1,5 +1,4 @@
-/* Calls a tiny function of libc's through the PLT, and the vdso's clock. Build with -fno-builtin.
- */
+/* Calls a tiny function through the PLT, and the clock in the vdso. Needs -fno-builtin. */
 #include <stdlib.h>
 #include <time.h>
 
