@@ -1,0 +1,41 @@
+# What the tests of Java share: finding a JDK, building the programs, and starting a JVM.
+
+# jdk_home RELEASE: prints the directory that has its bin/java and bin/javac.
+jdk_home() {
+	local home
+	for home in "$PROF_RUNTIMES/jdk$1" /usr/lib/jvm/{java-"$1"-openjdk*,temurin-"$1"-*}; do
+		[[ -x $home/bin/javac ]] && echo "$home" && return
+	done
+	return 1
+}
+
+# use_jdk RELEASE: sets JDK, and JAVA to a command that runs the test programs; or skips the test.
+use_jdk() {
+	[[ -z ${PROF_SANITIZED:-} || $1 == 17 ]] || skip "only JDK 17 is used with sanitizers"
+	JDK=$(jdk_home "$1") || skip "JDK $1 is not installed"
+	local classes=$BATS_FILE_TMPDIR/classes source sources=("$PROGRAMS/Chain.java")
+	if [[ ! -d $classes ]]; then
+		for source in "$PROGRAMS"/java/*.java; do
+			[[ $source == */Virtual.java ]] || sources+=("$source")
+		done
+		mkdir "$classes"
+		"$JDK/bin/javac" -nowarn -source 8 -target 8 -d "$classes" "${sources[@]}"
+	fi
+	# shellcheck disable=SC2034 # for the tests
+	JAVA=("$JDK/bin/java" -Xmx256m -XX:-UsePerfData -cp "$classes")
+}
+
+not_sanitized() {
+	[[ -z ${PROF_SANITIZED:-} ]] || skip "not repeated with sanitizers"
+}
+
+# start_java ARG...: starts a JVM, and waits until it prints "ready" to java.out.
+start_java() {
+	start "${JAVA[@]}" "$@" >java.out
+	wait_until grep -q '^ready' java.out
+}
+
+# only FOLDED PATTERN: prints the stacks that match.
+only() {
+	PATTERN=$2 perl -ne 'print if /$ENV{PATTERN}/' "$1"
+}
