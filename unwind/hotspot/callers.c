@@ -166,7 +166,7 @@ static enum step step_compiled(struct walker *walker, struct blob *blob,
 static enum step step(struct walker *walker, struct frame_position *position,
 		      uint64_t live_bytecode)
 {
-	if (position->pc && position->pc == walker->call_stub_return)
+	if (position->pc && position->pc == walker->call_stub.return_address)
 		return step_entry_frame(walker, *position);
 	if (interpreter_contains(&walker->interpreter, position->pc))
 		return step_interpreted(walker, position, live_bytecode);

@@ -74,3 +74,17 @@ bool java_is_name(const uint8_t *bytes, size_t size)
 	}
 	return size > 0;
 }
+
+size_t java_code_find(const uint8_t *code, size_t size, const char *pattern)
+{
+	const uint8_t *found = memmem(code, size, pattern, strlen(pattern));
+	return found ? (size_t)(found - code) : size;
+}
+
+bool java_code_skip(struct reader *code, const char *prefix)
+{
+	const size_t length = strlen(prefix);
+	return reader_remaining(code) >= length &&
+	       memcmp(code->bytes + code->position, prefix, length) == 0 &&
+	       reader_take(code, length);
+}

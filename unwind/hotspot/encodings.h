@@ -1,4 +1,4 @@
-/* How HotSpot writes numbers, line tables and names. Nothing here reads a process. */
+/* How HotSpot writes numbers, line tables, names and code. Nothing here reads a process. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,3 +15,9 @@ void java_add_utf16(struct buffer *out, const uint16_t *units, size_t count);
 
 /* Whether the bytes could be a name in a class file. This is what tells one from freed memory. */
 bool java_is_name(const uint8_t *bytes, size_t size);
+
+/* The offset of the first instructions that begin with `pattern`, or `size`. */
+size_t java_code_find(const uint8_t *code, size_t size, const char *pattern);
+
+/* Moves past `prefix` if the code begins with it. */
+bool java_code_skip(struct reader *code, const char *prefix);

@@ -1,6 +1,6 @@
 #include "unwind/hotspot/interpreter.h"
 
-#include "base/reader.h"
+#include "unwind/hotspot/encodings.h"
 
 enum { MAX_INTERPRETER_BYTES = 1 << 22, MAX_EXIT_BYTES = 160, MAX_PLACES = 1024 };
 enum { LEAVE = 0xc9, POP = 0x58 };
@@ -12,13 +12,6 @@ static const enum register_id encoded_registers[] = {
 	REGISTER_R12, REGISTER_R13, REGISTER_R14, REGISTER_R15,
 };
 
-/* The offset of `pattern`, or `size`. */
-static size_t offset_of(const uint8_t *code, size_t size, const char *pattern)
-{
-	const uint8_t *found = memmem(code, size, pattern, strlen(pattern));
-	return found ? (size_t)(found - code) : size;
-}
-
 static void add_entry(struct interpreter *interpreter, uint64_t address, const uint8_t *code,
 		      size_t size)
 {
@@ -26,29 +19,21 @@ static void add_entry(struct interpreter *interpreter, uint64_t address, const u
 		.begin = address,
 		.end = address + size,
 		/* pop rax; lea r14,[rsp+...] */
-		.pop_return = address + offset_of(code, size, "\x58\x4c\x8d\x74"),
-		.push_return = address + offset_of(code, size, "\x50\x55\x48\x8b\xec"),
+		.pop_return = address + java_code_find(code, size, "\x58\x4c\x8d\x74"),
+		.push_return = address + java_code_find(code, size, "\x50\x55\x48\x8b\xec"),
 	};
 	vector_push(&interpreter->entries, entry);
-}
-
-static bool skip_prefix(struct reader *code, const char *prefix)
-{
-	const size_t length = strlen(prefix);
-	return reader_remaining(code) >= length &&
-	       memcmp(code->bytes + code->position, prefix, length) == 0 &&
-	       reader_take(code, length);
 }
 
 /* `code` begins after a byte that may be a `leave`, at `address`. */
 static bool match_exit(struct reader code, uint64_t address, struct method_exit *exit)
 {
 	/* mov byte [r15+offset],0: JDK 25 ends a critical section of its sampler here. */
-	if (skip_prefix(&code, "\x41\xc6\x87"))
+	if (java_code_skip(&code, "\x41\xc6\x87"))
 		reader_take(&code, sizeof(uint32_t) + 1);
 
 	*exit = (struct method_exit){.begin = address, .pop_return = address + code.position};
-	const unsigned high = skip_prefix(&code, "\x41") ? 8 : 0;
+	const unsigned high = java_code_skip(&code, "\x41") ? 8 : 0;
 	const uint8_t pop = reader_u8(&code);
 	/* mov rsp,register */
 	const uint8_t rex = reader_u8(&code), move = reader_u8(&code), operands = reader_u8(&code);

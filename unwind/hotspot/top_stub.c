@@ -3,15 +3,12 @@
  * size, and some neither. Trusting rbp in one that has no frame would silently drop callers, so a
  * return address found by rbp or by searching must follow a call to this very blob, or be a site.
  */
-#include "base/reader.h"
+#include "unwind/hotspot/encodings.h"
 #include "unwind/hotspot/top_frame.h"
 
 enum {
 	MAX_SEARCH_BYTES = 512,
 	MAX_STUB_FRAME_BYTES = 8192, /* with all of AVX-512's registers saved */
-	/* Of the call stub's code, on either side of its call. */
-	CALL_STUB_BEFORE = 256,
-	CALL_STUB_AFTER = 128,
 };
 
 /* The bytes before a return address. */
@@ -39,8 +36,8 @@ static bool returns_from(const struct top_frame *top, const struct blob *blob, u
 	       blob_contains(blob, pc + (uint64_t)(int32_t)reader_u32(&near));
 }
 
-/* Native code reaches a stub through a pointer: FF /2, in any of its lengths. */
-static bool follows_indirect_call(const struct top_frame *top, uint64_t pc)
+/* After a direct call, or an indirect one (FF /2) of any length. */
+static bool is_native_return(const struct top_frame *top, uint64_t pc)
 {
 	static const uint8_t lengths[] = {2, 3, 4, 6, 7};
 	struct call_bytes call;
@@ -51,12 +48,12 @@ static bool follows_indirect_call(const struct top_frame *top, uint64_t pc)
 		if (code[0] == 0xff && (code[1] & 0x38) == 0x10)
 			return true;
 	}
-	return false;
+	return call.bytes[sizeof call.bytes - 5] == 0xe8;
 }
 
 static bool try_native_caller(const struct top_frame *top, struct frame_position caller)
 {
-	if (!follows_indirect_call(top, caller.pc))
+	if (!is_native_return(top, caller.pc))
 		return false;
 	callers_end_at(top->walker, caller);
 	return true;
@@ -101,7 +98,11 @@ static bool try_frame_pointer(const struct top_frame *top, const struct blob *bl
 	for (uint64_t words = 1; words <= 2; words++) {
 		const struct frame_position caller = returning_through(
 			top, top->fp + words * WORD, top_frame_word(top, top->fp));
-		if (returns_from(top, blob, caller.pc) && top_frame_try_stub_caller(top, caller))
+		/* The recorded size is a second witness. A safepoint's stub is not called at all.
+		 */
+		const bool has_its_size = caller.sp == top->sp + blob->header.frame_bytes;
+		if ((has_its_size || returns_from(top, blob, caller.pc)) &&
+		    top_frame_try_stub_caller(top, caller))
 			return true;
 	}
 	return false;
@@ -133,7 +134,8 @@ static bool find_caller(const struct top_frame *top, const struct blob *blob)
 {
 	struct frame_position caller;
 	if (caller_by_phase(top, &caller) &&
-	    (try_java_caller(top, blob, caller) || try_native_caller(top, caller)))
+	    (try_java_caller(top, blob, caller) || top_frame_try_stub_caller(top, caller) ||
+	     try_native_caller(top, caller)))
 		return true;
 	/* A stub that has called out has its whole frame. */
 	if (!top->pc_is_exact && try_recorded_size(top, blob))
@@ -152,21 +154,38 @@ static bool find_caller(const struct top_frame *top, const struct blob *blob)
 	return search_stack(top, blob);
 }
 
+/* Whether an adapter has come past `mov r13,rsp` or `lea r13,[rsp+8]`, and not yet to its jump. */
+static bool has_saved_sp(const struct top_frame *top)
+{
+	uint8_t code[256];
+	if (!jvm_read(&top->walker->jvm.memory, top->pc - sizeof code, code, sizeof code))
+		return false;
+	for (size_t size = 1; size <= sizeof code; size++) {
+		struct reader before = reader_of(code + sizeof code - size, size);
+		if (java_code_skip(&before, "\x4c\x8b\xec") ||
+		    java_code_skip(&before, "\x4c\x8d\x6c\x24\x08"))
+			return true;
+		if (java_code_skip(&before, "\xff\xe1"))
+			break;
+	}
+	return false;
+}
+
 /*
  * An adapter pops the return address into rax while it rearranges the arguments, and keeps the
- * caller's sp in r13.
+ * caller's sp in r13. While it has the VM patch the call, r13 points at the return address.
  */
 static bool find_adapter_caller(const struct top_frame *top)
 {
 	const uint64_t on_top = top_frame_word(top, top->sp);
 	const uint64_t rax = top_frame_register(top, REGISTER_RAX);
 	const uint64_t r13 = top_frame_register(top, REGISTER_R13);
-	/* While it has the VM patch the call, r13 points at the return address. */
-	if (!top->pc_is_exact)
-		return top_frame_try(top, top_frame_word(top, r13), r13 + WORD);
-	return top_frame_try(top, on_top, top->sp + WORD) || top_frame_try(top, on_top, r13) ||
-	       top_frame_try(top, rax, top->sp) || top_frame_try(top, rax, r13) ||
-	       top_frame_try(top, top_frame_word(top, r13), r13 + WORD);
+	if (top->pc_is_exact && !has_saved_sp(top) &&
+	    (top_frame_try(top, on_top, top->sp + WORD) || top_frame_try(top, rax, top->sp)))
+		return true;
+	return top_frame_try(top, rax, r13) || top_frame_try(top, on_top, r13) ||
+	       top_frame_try(top, top_frame_word(top, r13), r13 + WORD) ||
+	       top_frame_try(top, rax, top->sp);
 }
 
 /* The call stub, through which the VM calls Java, and an upcall stub both begin a frame at once. */
@@ -182,10 +201,9 @@ static bool find_native_caller(const struct top_frame *top)
 
 bool top_frame_in_stub(const struct top_frame *top, const struct blob *blob)
 {
-	const uint64_t call_stub = top->walker->call_stub_return;
-	if (top->pc + CALL_STUB_BEFORE >= call_stub && top->pc < call_stub + CALL_STUB_AFTER &&
-	    find_native_caller(top))
-		return true;
+	const struct call_stub *call_stub = &top->walker->call_stub;
+	if (top->pc >= call_stub->begin && top->pc < call_stub->end)
+		return find_native_caller(top);
 
 	callers_add_stub(top->walker, blob, top->pc);
 	switch (blob->kind) {

@@ -36,13 +36,18 @@ struct segment {
 	struct frame_position next_anchor;
 };
 
+/* Through which the VM calls Java. All 0 until it is made. */
+struct call_stub {
+	uint64_t begin, return_address, end;
+};
+
 struct walker {
 	struct jvm jvm;
 	struct code_cache code;
 	struct methods methods;
 	struct interpreter interpreter;
 	struct stub_names stub_names;
-	uint64_t call_stub_return; /* where Java code returns to the VM; 0 until that is made */
+	struct call_stub call_stub;
 	bool has_run_java;
 
 	const struct snapshot *snapshot; /* the one being walked */
