@@ -32,7 +32,7 @@ AC_DEFUN([PROF_OPTIONAL], [
 	AS_IF([test "$with_$1" != no], [
 		AC_MSG_CHECKING([for $2])
 		PKG_CHECK_EXISTS([$2],
-			[AC_MSG_RESULT([yes]); packages="$packages $2"
+			[AC_MSG_RESULT([yes]); packages="$packages $2"; built_in="$built_in $2"
 			 AC_DEFINE([$4], [1], [Build with $5.])],
 			[AC_MSG_RESULT([no])
 			 AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$2 is missing: install $3])])])])])
@@ -44,6 +44,7 @@ PROF_REQUIRE([libelf], [libelf-dev])
 PROF_REQUIRE([capstone], [libcapstone-dev])
 PROF_REQUIRE([zlib], [zlib1g-dev])
 PROF_OPTIONAL([lzma], [liblzma], [liblzma-dev], [HAVE_LZMA], [MiniDebugInfo])
+PROF_OPTIONAL([zstd], [libzstd], [libzstd-dev], [HAVE_ZSTD], [debug information compressed with zstd])
 PROF_OPTIONAL([debuginfod], [libdebuginfod], [libdebuginfod-dev], [HAVE_DEBUGINFOD],
 	[fetching debug files])
 PROF_OPTIONAL([curl], [libcurl], [libcurl4-openssl-dev], [HAVE_CURL], [--push])
@@ -60,12 +61,19 @@ AS_IF([test "$with_libiberty" != no], [
 		[AC_CHECK_LIB([iberty], [cplus_demangle], [have_libiberty=yes])], [],
 		[#define HAVE_DECL_BASENAME 1])
 	AS_IF([test "$have_libiberty" = yes],
-		[DEPS_LIBS="$DEPS_LIBS -liberty"
+		[DEPS_LIBS="$DEPS_LIBS -liberty"; built_in="$built_in libiberty"
 		 AC_DEFINE([HAVE_LIBIBERTY], [1], [Build with demangling.])],
 		[test "$with_libiberty" = yes],
 		[AC_MSG_ERROR([libiberty is missing: install libiberty-dev])])])
+AC_SEARCH_LIBS([dlopen], [dl])
 AC_SUBST([DEPS_CFLAGS])
 AC_SUBST([DEPS_LIBS])
+
+for library in liblzma libzstd libdebuginfod libcurl ncursesw libiberty; do
+	AS_CASE(["$built_in "], [*" $library "*], [], [left_out="$left_out $library"])
+done
+AC_DEFINE_UNQUOTED([LIBRARIES_BUILT_IN], ["${built_in:- none}"], [For --version.])
+AC_DEFINE_UNQUOTED([LIBRARIES_LEFT_OUT], ["${left_out:- none}"], [For --version.])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

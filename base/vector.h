@@ -53,7 +53,7 @@ NEVER_NULL void *vector_grow(void *items, size_t *capacity, size_t needed, size_
 		 : (void)0)
 
 #define vector_foreach(item, vector)                                                               \
-	for (__typeof__((vector)->items) item = (vector)->items;                                   \
+	for (__typeof__(*(vector)->items) *item = (vector)->items;                                 \
 	     item && item < (vector)->items + (vector)->count; item++)
 
 #define vector_free(vector)                                                                        \
