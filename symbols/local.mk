@@ -57,6 +57,7 @@ libprof_a_SOURCES += \
 	symbols/unpack.h
 
 unit_tests += tests/unit/demangle_test
+unit_tests += tests/unit/dwarf_lines_test
 unit_tests += tests/unit/go_table_test
 unit_tests += tests/unit/module_test
 unit_tests += tests/unit/space_test

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 
 #include "base/files.h"
 
@@ -19,13 +20,28 @@ struct module *module_new(struct elf_file *file, const char *path, struct target
 	return module;
 }
 
-struct error *module_open_path(const char *path, struct notes *notes, struct module **module)
+static struct error *map_path(const char *path, struct elf_file **file)
 {
 	AUTO_CLOSE const int fd = files_open_regular(AT_FDCWD, path);
 	if (fd < 0)
 		return error_from_errno(errno, "cannot open %s", path);
-	struct elf_file *file;
-	TRY(error_wrap(elf_file_map(fd, &file), "cannot read %s", path));
+	return error_wrap(elf_file_map(fd, file), "cannot read %s", path);
+}
+
+/* The section headers are the last thing in it. */
+static struct elf_file *copy_own_vdso(void)
+{
+	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	return header ? elf_file_from_bytes(header,
+					    header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr))
+		      : NULL;
+}
+
+struct error *module_open_path(const char *path, struct notes *notes, struct module **module)
+{
+	struct elf_file *file = strcmp(path, VDSO_PATH) ? NULL : copy_own_vdso();
+	if (!file)
+		TRY(map_path(path, &file));
 	*module = module_new(file, path, NULL, notes);
 	return NULL;
 }

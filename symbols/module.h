@@ -18,7 +18,7 @@
 
 struct module;
 
-/* A module outside any process. The caller holds its one reference. */
+/* A module outside any process; "[vdso]" is this kernel's. The caller holds its one reference. */
 MUST_CHECK struct error *module_open_path(const char *path, struct notes *notes,
 					  struct module **module);
 

@@ -137,7 +137,7 @@ struct module *module_cache_open(struct module_cache *cache, const struct trace_
 				 size_t index, int memory_fd, struct target_root *root)
 {
 	const struct trace_mapping *mapping = &all->items[index];
-	if (!strcmp(mapping->path, "[vdso]"))
+	if (!strcmp(mapping->path, VDSO_PATH))
 		return open_vdso(cache, mapping, memory_fd);
 	if (mapping->fd >= 0) {
 		struct module *module = NULL;

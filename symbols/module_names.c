@@ -7,7 +7,7 @@
 
 static bool is_vdso(const struct module *module)
 {
-	return !strcmp(module->path, "[vdso]");
+	return !strcmp(module->path, VDSO_PATH);
 }
 
 /* The vdso is stripped, and an exported function there may be no more than a jump to its body. */

@@ -4,6 +4,8 @@
 #include "symbols/debug_info.h"
 #include "symbols/module.h"
 
+#define VDSO_PATH "[vdso]"
+
 /* What is made on first use. */
 enum module_part {
 	MODULE_BOUNDS = 1 << 0,
