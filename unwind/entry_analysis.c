@@ -1,6 +1,8 @@
 #include "unwind/entry_analysis.h"
 
-enum { MOST_INSTRUCTIONS = 65536, FARTHEST_GUESS_BYTES = 8192, MOST_GUESSES = 64 };
+#include "unwind/cfi.h"
+
+enum { MOST_INSTRUCTIONS = 65536, MOST_GUESSED_INSTRUCTIONS = 4096, FARTHEST_GUESS_BYTES = 8192 };
 
 struct search {
 	struct decoder *decoder;
@@ -12,7 +14,7 @@ struct search {
 
 	VECTOR(struct machine) pending;
 	struct map lengths; /* of the instructions that were run, by address */
-	bool found, sp_moves, is_unbalanced;
+	bool found, sp_moves, has_switch, is_unbalanced;
 	struct machine at_goal;
 	/* The deepest frame at a computed jump or a call: what a switch's cases begin with. */
 	struct machine body;
@@ -55,10 +57,12 @@ static void follow(struct search *search, struct machine machine)
 		const struct flow flow = machine_run(&machine, search->decoder, search->code);
 		map_insert(&search->lengths, address)->number = machine.pc - address;
 		search->sp_moves |= machine.moved_bases;
+		search->has_switch |= flow.kind == FLOW_SWITCH;
 		search->is_unbalanced |=
 			value_is_from(machine.registers[REGISTER_SP], REGISTER_SP) &&
 			(depth(&machine) < 0 || (flow.kind == FLOW_RETURN && depth(&machine)));
-		if (flow.kind == FLOW_CALL || flow.kind == FLOW_JUMP_COMPUTED)
+		if (flow.kind == FLOW_CALL || flow.kind == FLOW_JUMP_COMPUTED ||
+		    flow.kind == FLOW_SWITCH)
 			offer_body(search, &machine, flow.kind);
 		if (flow.kind == FLOW_CALL) {
 			if (!search->goal_is_exact && machine.pc == search->goal)
@@ -104,14 +108,14 @@ static void search_from(struct search *search, uint64_t entry)
 {
 	map_free(&search->lengths);
 	search->function.start = entry;
-	search->found = search->sp_moves = search->is_unbalanced = false;
+	search->found = search->sp_moves = search->has_switch = search->is_unbalanced = false;
 	search->body_rank = 0;
 	const struct machine start = machine_at(entry);
 	explore(search, &start);
 }
 
 /* Whether a function could end, and another that makes a frame begin, at `address`. */
-static bool may_be_entry(const struct search *search, uint64_t address)
+static bool may_be_entry(const struct search *search, uint64_t address, bool is_aligned)
 {
 	uint8_t before[5];
 	code_read_before(search->code, address, before, sizeof before);
@@ -124,22 +128,30 @@ static bool may_be_entry(const struct search *search, uint64_t address)
 	const bool saves_register = first[0] == 0x53 || first[0] == 0x55 ||
 				    (first[0] == 0x41 && (first[1] & 0xfc) == 0x54);
 	const bool lowers_sp = first[0] == 0x48 && (first[1] | 2) == 0x83 && first[2] == 0xec;
-	return address % 16 == 0 ? follows_end || last == 0
-				 : follows_end && (saves_register || lowers_sp);
+	return is_aligned ? follows_end || last == 0 : follows_end && (saves_register || lowers_sp);
 }
 
-static bool guess_entry(struct search *search)
+static bool leads_to_goal(struct search *search, uint64_t entry)
 {
+	search_from(search, entry);
+	if (search->has_switch)
+		explore_unreached(search);
+	/* Any address that leads to pc does so with no frame, and a call needs an aligned one. */
+	const int32_t bytes = depth(&search->at_goal);
+	return search->found && !search->is_unbalanced && bytes > 0 &&
+	       (search->goal_is_exact || search->sp_moves || bytes % 16 == 8);
+}
+
+/* Functions are aligned, unless they were optimized for size. */
+static bool guess_entry(struct search *search, bool is_aligned)
+{
+	const uint64_t alignment = is_aligned ? 16 : 1;
 	search->function.end = search->goal + FARTHEST_GUESS_BYTES;
-	size_t guesses = 0;
-	for (uint64_t back = 1; back < FARTHEST_GUESS_BYTES && guesses < MOST_GUESSES; back++) {
-		if (!may_be_entry(search, search->goal - back))
-			continue;
-		guesses++;
-		search_from(search, search->goal - back);
-		if (search->found && !search->is_unbalanced && depth(&search->at_goal) > 0)
+	search->budget = MOST_GUESSED_INSTRUCTIONS;
+	for (uint64_t entry = (search->goal - 1) & -alignment;
+	     search->budget && search->goal - entry < FARTHEST_GUESS_BYTES; entry -= alignment)
+		if (may_be_entry(search, entry, is_aligned) && leads_to_goal(search, entry))
 			return true;
-	}
 	return false;
 }
 
@@ -191,8 +203,15 @@ static struct entry_analysis conclude(const struct search *search)
 /* A ".cold" fragment has bounds of its own, but it begins in the middle of a frame. */
 static bool is_fragment(const struct code *code, uint64_t address)
 {
+	if (!code->module)
+		return false;
+	Dwarf_Frame *row = NULL;
+	const struct rule first = cfi_find_rule(code->module, address - code->bias, &row);
+	free(row);
+	if (first.kind == RULE_OFFSETS)
+		return first.base != REGISTER_SP || first.offset != 8;
 	struct symbol symbol;
-	return code->module && module_function_at(code->module, address - code->bias, &symbol) &&
+	return module_function_at(code->module, address - code->bias, &symbol) &&
 	       demangle_function_part(symbol.name) == PART_COLD;
 }
 
@@ -202,7 +221,8 @@ struct entry_analysis entry_analyse(struct decoder *decoder, const struct code *
 	struct search search = {decoder, code, .goal = pc, .goal_is_exact = pc_is_exact,
 				.budget = MOST_INSTRUCTIONS};
 	if (!code_function_at(code, pc - !pc_is_exact, &search.function)) {
-		search.found = code->module && guess_entry(&search);
+		search.found =
+			code->module && (guess_entry(&search, true) || guess_entry(&search, false));
 	} else if (!is_fragment(code, search.function.start)) {
 		search_from(&search, search.function.start);
 		explore_unreached(&search);

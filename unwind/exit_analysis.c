@@ -121,6 +121,13 @@ static void follow(struct search *search, struct path path)
 			if (flow.kind == FLOW_CALL) {
 				pass_call(&path);
 				vector_push(&search->after_call, path);
+			} else if (flow.kind == FLOW_SWITCH) {
+				/* What comes next is one of its cases, unless the function ends
+				 * here. */
+				pass_call(&path);
+				path.call_was_padded |= path.follows_call;
+				path.follows_call = false;
+				vector_push(&search->after_call, path);
 			} else if (flow.kind != FLOW_STOP) {
 				offer_exit(search, &path, flow);
 			}

@@ -11,7 +11,7 @@
 
 enum exit_kind {
 	EXIT_NONE,
-	EXIT_DOUBTFUL, /* what may be a tail call, or a switch; or the code calls nothing and loops
+	EXIT_DOUBTFUL, /* what may be a tail call; or the code calls nothing and loops
 			*/
 	EXIT_RETURN,
 	EXIT_CERTAIN, /* a return, with no call on the way */

@@ -235,14 +235,18 @@ static void run_data_instruction(struct machine *machine, const struct decoder *
 	}
 }
 
-static struct flow flow_of_jump(const struct machine *machine, const cs_x86_op *operand)
+static struct flow flow_of_jump(const struct machine *machine, const cs_x86_op *operand,
+				bool follows_addition)
 {
 	if (operand->type == X86_OP_IMM)
 		return (struct flow){FLOW_JUMP, (uint64_t)operand->imm};
 	if (operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP)
 		return (struct flow){FLOW_JUMP_THROUGH_SLOT,
 				     machine->pc + (uint64_t)operand->mem.disp};
-	return (struct flow){FLOW_JUMP_COMPUTED, .computed_target = read_operand(machine, operand)};
+	/* A jump table holds distances from itself, or else lies at a fixed address. */
+	const bool is_switch = operand->type == X86_OP_REG ? follows_addition
+							   : operand->mem.base == X86_REG_INVALID;
+	return (struct flow){is_switch ? FLOW_SWITCH : FLOW_JUMP_COMPUTED};
 }
 
 static void note_use_of_fp(struct machine *machine, const cs_insn *instruction)
@@ -268,7 +272,10 @@ struct flow machine_run(struct machine *machine, struct decoder *decoder, const 
 
 	const cs_x86 *details = &instruction->detail->x86;
 	const struct value compared_with_sp = machine->compared_with_sp;
+	const bool follows_addition = machine->added_registers;
 	machine->compared_with_sp = unknown;
+	machine->added_registers =
+		instruction->id == X86_INS_ADD && details->operands[1].type == X86_OP_REG;
 	note_use_of_fp(machine, instruction);
 	switch (instruction->id) {
 	case X86_INS_NOP:
@@ -285,7 +292,7 @@ struct flow machine_run(struct machine *machine, struct decoder *decoder, const 
 		forget_caller_saved(machine);
 		return (struct flow){FLOW_CALL};
 	case X86_INS_JMP:
-		return flow_of_jump(machine, &details->operands[0]);
+		return flow_of_jump(machine, &details->operands[0], follows_addition);
 	default:
 		break;
 	}

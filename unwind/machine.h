@@ -35,7 +35,9 @@ struct machine {
 	uint8_t store_count;
 	uint8_t moved_bases;
 	bool used_first_fp; /* it has reached memory through rbp's first value */
+			    /* Of the last instruction. */
 	struct value compared_with_sp;
+	bool added_registers;
 };
 
 enum flow_kind {
@@ -45,7 +47,8 @@ enum flow_kind {
 	FLOW_BRANCH,		/* to `target`, or on */
 	FLOW_JUMP,		/* to `target` */
 	FLOW_JUMP_THROUGH_SLOT, /* through a pointer at a fixed address, as a tail call does */
-	FLOW_JUMP_COMPUTED,	/* a switch, an interpreter's dispatch, or a tail call */
+	FLOW_JUMP_COMPUTED,	/* an interpreter's dispatch, or a tail call */
+	FLOW_SWITCH,		/* through a compiler's jump table, so within the function */
 	FLOW_RETURN,
 	FLOW_STOP, /* a trap, or what cannot be read or decoded */
 };
@@ -53,8 +56,7 @@ enum flow_kind {
 struct flow {
 	enum flow_kind kind;
 	uint64_t target;
-	uint16_t popped_bytes;	      /* of FLOW_RETURN */
-	struct value computed_target; /* of FLOW_JUMP_COMPUTED */
+	uint16_t popped_bytes; /* of FLOW_RETURN */
 };
 
 struct decoder;

@@ -153,7 +153,8 @@ static bool try_code(struct step *step)
 	const struct entry_analysis *entry = sites_analyse_entry(step->sites, step->place);
 	if (try_analysed_rule(step, &entry->rule, false))
 		return true;
-	if (exit->kind == EXIT_DOUBTFUL && try_analysed_rule(step, &exit->rule, false))
+	if (exit->kind == EXIT_DOUBTFUL && entry->rule.kind == RULE_NONE &&
+	    try_analysed_rule(step, &exit->rule, false))
 		return true;
 	return (exit->uses_fp || fp_skips_nothing(step)) && try_frame_pointer(step);
 }
