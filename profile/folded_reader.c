@@ -2,6 +2,7 @@
 #include "base/x86_64.h"
 #include "profile/lines.h"
 #include "profile/readers.h"
+#include "profile/stack_index.h"
 
 enum {
 	MAX_NAME_SIZE = 1 << 20,
@@ -28,8 +29,10 @@ struct folded_reader {
 	struct interner labels;	   /* pairs of a thread and a wait */
 	struct interner spellings; /* of frames, each numbered as its location */
 	size_t spelling_bytes;
+	struct buffer last_root;
+	thread_id last_thread;
 	VECTOR(location_id) locations;
-	struct map tally_numbers;
+	struct stack_index tally_numbers;
 	VECTOR(struct tally) tallies;
 	uint64_t good_lines, bad_lines, first_bad_line, two_count_lines;
 };
@@ -126,10 +129,16 @@ static location_id location_of(struct folded_reader *reader, struct text_slice s
 /* The first frame stands where prof puts the process, whatever it is in another tool's file. */
 static thread_id thread_of(struct folded_reader *reader, struct text_slice root)
 {
+	struct buffer *last = &reader->last_root;
+	if (last->count && last->count == root.size && !memcmp(last->items, root.bytes, root.size))
+		return reader->last_thread;
+	last->count = 0;
+	buffer_add(last, root.bytes, root.size);
 	AUTO_FREE char *name = name_of(root);
 	take_mark(name, &(struct frame_name){0});
-	return profile_intern_thread(reader->loading->profile,
-				     &(struct profile_thread){.process_name = name});
+	reader->last_thread = profile_intern_thread(reader->loading->profile,
+						    &(struct profile_thread){.process_name = name});
+	return reader->last_thread;
 }
 
 static void list_waits(struct interner *waits)
@@ -189,15 +198,14 @@ static struct error *take_stack(struct folded_reader *reader, struct text_slice 
 				     reader->locations.count, STACK_WHOLE);
 	const thread_id thread = thread_of(reader, text);
 	const uint32_t labels[] = {thread, wait};
-	const uint64_t key =
-		(uint64_t)stack << 32 | interner_add(&reader->labels, labels, sizeof labels);
-	struct map_entry *entry = map_insert(&reader->tally_numbers, key);
-	if (!entry->number) {
+	uint64_t *number = stack_index_at(&reader->tally_numbers, stack,
+					  interner_add(&reader->labels, labels, sizeof labels));
+	if (!*number) {
 		vector_push(&reader->tallies,
 			    {thread, stack, wait ? interner_get(&reader->waits, wait - 1) : NULL});
-		entry->number = reader->tallies.count;
+		*number = reader->tallies.count;
 	}
-	reader->tallies.items[entry->number - 1].weight += weight;
+	reader->tallies.items[*number - 1].weight += weight;
 	return NULL;
 }
 
@@ -294,8 +302,9 @@ struct error *folded_read(struct loading *loading)
 	interner_free(&reader.waits);
 	interner_free(&reader.labels);
 	interner_free(&reader.spellings);
+	buffer_free(&reader.last_root);
 	vector_free(&reader.locations);
-	map_free(&reader.tally_numbers);
+	stack_index_free(&reader.tally_numbers);
 	vector_free(&reader.tallies);
 	return error;
 }

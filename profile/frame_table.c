@@ -109,7 +109,7 @@ uint32_t frame_table_code(struct frame_table *table, const struct frame_name *na
 						    .function = function,
 						    .file = name->file,
 						    .module = module,
-						    .line = name->line,
+						    .line = table->shape->lines ? name->line : 0,
 						    .kind = VIEW_CODE,
 						    .code = name->kind,
 						    .inlined = name->inlined,

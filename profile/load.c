@@ -37,7 +37,6 @@ static const struct foreign_format {
 	{MAGIC("<svg "), "an SVG picture", USE_THE_SOURCE},
 	{MAGIC("{\""), "JSON", USE_THE_SOURCE},
 	{MAGIC("{\n"), "JSON", USE_THE_SOURCE},
-	{MAGIC("# ========\n"), "the text of perf script", "fold it with stackcollapse-perf.pl"},
 };
 
 /* A stray control byte may be part of a name, but text does not have many. */
@@ -51,12 +50,19 @@ static bool is_binary(const char *bytes, size_t size)
 	       lines_guess_encoding(bytes, size) == TEXT_UTF8;
 }
 
-/* Protobuf that begins with sample_type, or with time_nanos as Go's does. */
+/* Protobuf that begins with a sample type, with the empty string, or as Go's does with a time. */
 static bool is_pprof(const struct input *input, const char *bytes, size_t size)
 {
-	return input->gunzip && size > 2 &&
-	       ((bytes[0] == 0x0a && bytes[2] == 0x08) ||
-		(bytes[0] == 0x48 && is_binary(bytes, size)));
+	if (!input->gunzip || size < 3)
+		return false;
+	return (bytes[0] == 0x0a && bytes[2] == 0x08) || (bytes[0] == 0x32 && !bytes[1]) ||
+	       (bytes[0] == 0x48 && is_binary(bytes, size));
+}
+
+/* The line of a sample ends in its event and a colon, and an indented frame follows. */
+static bool is_perf_script(const char *bytes, size_t size)
+{
+	return memmem(bytes, size, ":\n\t", 3) || memmem(bytes, size, ": \n\t", 4);
 }
 
 static struct error *refuse_foreign(const struct input *input)
@@ -72,6 +78,9 @@ static struct error *refuse_foreign(const struct input *input)
 	if (is_pprof(input, bytes, size))
 		return error_with_remedy(error_new("it is a pprof profile"),
 					 "open it with 'go tool pprof'");
+	if (is_perf_script(bytes, size))
+		return error_with_remedy(error_new("it is the text of perf script"),
+					 "fold it with stackcollapse-perf.pl");
 	if (is_binary(bytes, size))
 		return error_with_remedy(error_new("it is binary data of an unknown kind"),
 					 USE_THE_SOURCE);

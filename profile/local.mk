@@ -22,9 +22,15 @@ libprof_a_SOURCES += \
 	profile/recording_reader.c \
 	profile/shaper.c \
 	profile/shaper.h \
+	profile/stack_index.h \
 	profile/stack_order.c \
 	profile/stack_order.h \
 	profile/units.c \
 	profile/units.h \
 	profile/view.c \
 	profile/view.h
+
+unit_tests += tests/unit/load_test
+unit_tests += tests/unit/recording_test
+unit_tests += tests/unit/view_test
+EXTRA_DIST += tests/unit/profiles.h

@@ -117,7 +117,7 @@ static void tidy_runtime_frames(struct shaper *shaper)
 	shaper->steps.count = kept;
 }
 
-static void count_frames(struct shaper *shaper, struct shaped_stack *shaped)
+static void count_frames(const struct shaper *shaper, struct shaped_stack *shaped)
 {
 	const struct view_frame *frames = shaper->table->view->frames.items;
 	vector_foreach (step, &shaper->steps) {

@@ -27,6 +27,11 @@ const char *units_weight_name(const struct view *view)
 	return view->value == VALUE_TIME ? "microseconds" : "bytes";
 }
 
+const char *units_column_name(const struct view *view)
+{
+	return view->value == VALUE_TIME ? "time" : units_weight_name(view);
+}
+
 double units_weight_ns(const struct view *view)
 {
 	if (view->value == VALUE_COUNT)
@@ -55,13 +60,36 @@ struct short_text units_weight(const struct view *view, double weight)
 {
 	struct short_text result;
 	if (view->value == VALUE_TIME)
-		snprintf(result.text, sizeof result.text, "%s",
-			 clock_format_duration((uint64_t)fmin(weight * NS_PER_US, 0x1p63)).text);
+		result = units_duration(weight * NS_PER_US);
 	else if (view->value == VALUE_BYTES)
 		snprintf(result.text, sizeof result.text, "%.0f B", weight);
 	else
 		result = units_number(weight >= 1 ? round(weight * 100) / 100 : weight);
 	return result;
+}
+
+struct short_text units_duration(double duration_ns)
+{
+	struct short_text result;
+	snprintf(result.text, sizeof result.text, "%s",
+		 clock_format_duration((uint64_t)fmin(round(duration_ns), 0x1p63)).text);
+	return result;
+}
+
+uint64_t units_round_carrying(double number, double *carried)
+{
+	const double rounded = fmax(round(number + *carried), 0);
+	*carried += number - rounded;
+	return (uint64_t)fmin(rounded, 0x1p62);
+}
+
+size_t units_fitting_length(const char *text, size_t most)
+{
+	size_t length = strlen(text);
+	if (length > most)
+		for (length = most; length && (text[length] & 0xc0) == 0x80;)
+			length--;
+	return length;
 }
 
 static struct short_text hexadecimal(const uint8_t *bytes, size_t size)

@@ -16,6 +16,9 @@ const char *units_event_noun(const struct run_facts *facts);
 /* What a view's weights count: "samples", "calls", "microseconds" or "bytes". */
 const char *units_weight_name(const struct view *view);
 
+/* The same for the head of a column of units_weight(): "time" in place of "microseconds". */
+const char *units_column_name(const struct view *view);
+
 /* The time that one unit of a view's weight stands for, or 0 if there is none. */
 double units_weight_ns(const struct view *view);
 
@@ -24,6 +27,14 @@ struct short_text units_number(double number);
 
 /* A weight for people: "497", "1.50 ms" or "20000 B". */
 struct short_text units_weight(const struct view *view, double weight);
+
+struct short_text units_duration(double duration_ns);
+
+/* For formats that have only integers. Carrying each remainder on keeps the total right. */
+uint64_t units_round_carrying(double number, double *carried);
+
+/* How many bytes of UTF-8 text fit into `most`, without cutting a character. */
+size_t units_fitting_length(const char *text, size_t most);
 
 struct short_text units_span_id(const struct trace_context *context);
 struct short_text units_trace_id(const struct trace_context *context);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "profile/shaper.h"
+#include "profile/stack_index.h"
 #include "profile/stack_order.h"
 #include "profile/units.h"
 
@@ -34,7 +35,7 @@ struct builder {
 	struct thread_frames *threads;
 	struct map wait_frames; /* by the profile's string */
 	struct interner surroundings;
-	struct map outcome_numbers; /* by stack and surroundings */
+	struct stack_index outcome_numbers; /* by stack and surroundings */
 	VECTOR(struct outcome) outcomes;
 	double whole_weight, code_weight, named_weight;
 };
@@ -125,14 +126,14 @@ static struct outcome outcome_of(struct builder *builder, const struct event *ev
 		return (struct outcome){.stack = NO_STACK};
 	const struct surroundings around = {thread->process, thread->thread,
 					    wait_frame(builder, event)};
-	const uint64_t key = (uint64_t)event->stack << 32 |
-			     interner_add(&builder->surroundings, &around, sizeof around);
-	struct map_entry *entry = map_insert(&builder->outcome_numbers, key);
-	if (!entry->number) {
+	uint64_t *number =
+		stack_index_at(&builder->outcome_numbers, event->stack,
+			       interner_add(&builder->surroundings, &around, sizeof around));
+	if (!*number) {
 		vector_push(&builder->outcomes, shape_stack(builder, event->stack, &around));
-		entry->number = builder->outcomes.count;
+		*number = builder->outcomes.count;
 	}
-	return builder->outcomes.items[entry->number - 1];
+	return builder->outcomes.items[*number - 1];
 }
 
 static void add_event(struct builder *builder, uint32_t source)
@@ -186,7 +187,7 @@ static void build(struct stored_view *stored, const struct filter *filter)
 	free(builder.threads);
 	map_free(&builder.wait_frames);
 	interner_free(&builder.surroundings);
-	map_free(&builder.outcome_numbers);
+	stack_index_free(&builder.outcome_numbers);
 	vector_free(&builder.outcomes);
 }
 
@@ -251,8 +252,7 @@ struct location_cost *view_location_costs(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	AUTO_FREE double *weights = alloc_zeroed(profile_stack_count(profile), sizeof *weights);
-	for (const struct view_event *event = view->events.items;
-	     event < view->events.items + view->events.count; event++)
+	vector_foreach (event, &view->events)
 		weights[view_event_details(view, event).stack] += event->weight;
 
 	struct location_cost *costs = alloc_zeroed(profile_location_count(profile), sizeof *costs);

@@ -42,7 +42,7 @@ struct view_frame {
 	const char *function; /* without that */
 	const char *file;     /* or NULL */
 	const char *module;   /* its path, or NULL */
-	uint32_t line;
+	uint32_t line;	      /* with --lines, else 0 */
 	enum view_frame_kind kind;
 	enum code_kind code;
 	bool inlined, unnamed;

@@ -6,13 +6,27 @@
 #include "report/writers.h"
 
 const struct format formats[] = {
-	{"folded", {".folded"}, folded_write, NULL},
-	{"flat", {".txt"}, flat_write, NULL},
+	{"folded", {".folded"}, folded_write, folded_write_diff},
+	{"flat", {".txt"}, flat_write, flat_write_diff},
+	{"tree", {NULL}, tree_write, NULL},
+	{"json", {".json"}, json_write, json_write_diff},
+	{"jsonl", {".jsonl"}, jsonl_write, NULL},
+	{"pprof", {".pb.gz", ".pprof"}, pprof_write, NULL},
+	{"speedscope", {".speedscope.json"}, speedscope_write, NULL},
+	{"perf", {".perf"}, perf_script_write, NULL},
 	{"data", {".data"}, data_write, NULL},
 	{"html", {".html", ".htm"}, html_write, html_write},
 	{"svg", {".svg"}, svg_write, svg_write},
 	{NULL},
 };
+
+const char *format_subject(const struct rendering *rendering)
+{
+	const struct run_facts *facts = rendering->view->facts;
+	if (rendering->options->title)
+		return rendering->options->title;
+	return facts->title ? facts->title : facts->command;
+}
 
 const struct format *format_by_name(const char *name)
 {

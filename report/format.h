@@ -15,11 +15,19 @@ struct report_options {
 	bool absolute;	      /* a diff compares milliseconds, not shares */
 };
 
+static inline double format_percent_limit(const struct report_options *options, double usual)
+{
+	return options->percent_limit < 0 ? usual : options->percent_limit;
+}
+
 struct rendering {
 	const struct view *view;
 	const struct view *baseline; /* the old side of a diff, or NULL */
 	const struct report_options *options;
 };
+
+/* The title, or else the command. It is raw text. */
+const char *format_subject(const struct rendering *rendering);
 
 /* Whoever owns `out` finds write errors there. */
 typedef struct error *format_writer(FILE *out, const struct rendering *rendering);

@@ -1,5 +1,8 @@
 #include "report/functions.h"
 
+#include "base/text.h"
+#include "profile/filter.h"
+
 /* Adds up weights by frame, counting a frame once in a stack. */
 struct meter {
 	struct function_cost *costs;
@@ -56,8 +59,7 @@ static struct function_costs meter_finish(struct meter *meter, const struct view
 struct function_costs functions_measure(const struct view *view, enum report_sort sort)
 {
 	struct meter meter = meter_new(view);
-	for (const struct view_stack *stack = view->stacks.items;
-	     stack < view->stacks.items + view->stacks.count; stack++) {
+	vector_foreach (stack, &view->stacks) {
 		const uint32_t first = view->facts->from_folded || stack->count == 1 ? 0 : 1;
 		for (uint32_t i = first; i < stack->count; i++)
 			meter_add(&meter, stack, stack->frames[i], i + 1 == stack->count);
@@ -71,8 +73,7 @@ static struct function_costs measure_calls(const struct view *view, uint32_t fra
 					   enum call_end wanted)
 {
 	struct meter meter = meter_new(view);
-	for (const struct view_stack *stack = view->stacks.items;
-	     stack < view->stacks.items + view->stacks.count; stack++) {
+	vector_foreach (stack, &view->stacks) {
 		for (uint32_t i = 1; i < stack->count; i++) {
 			const uint32_t *call = &stack->frames[i - 1];
 			if (call[wanted == CALLER ? CALLEE : CALLER] == frame)
@@ -90,4 +91,27 @@ struct function_costs functions_callers(const struct view *view, uint32_t frame)
 struct function_costs functions_callees(const struct view *view, uint32_t frame)
 {
 	return measure_calls(view, frame, CALLEE);
+}
+
+static struct error *nothing_matches(const struct view *view, const char *pattern)
+{
+	struct near_names near = {.wanted = pattern};
+	vector_foreach (frame, &view->frames)
+		near_names_offer(&near, frame->function);
+	AUTO_FREE char *names = near_names_finish(&near);
+	struct error *error = error_new("cannot show callers: no function matches '%s'", pattern);
+	return names ? error_with_remedy(error, "near names are %s", names) : error;
+}
+
+struct error *functions_choose(const struct view *view, const char *pattern, bool **chosen)
+{
+	CLEANUP(patterns_free) struct patterns patterns = {0};
+	TRY(patterns_add(&patterns, "--callers", pattern));
+	*chosen = alloc_zeroed(view->frames.count, sizeof **chosen);
+	bool any = false;
+	for (size_t i = 0; i < view->frames.count; i++) {
+		(*chosen)[i] = filter_matches_frame(&patterns, &view->frames.items[i]);
+		any |= (*chosen)[i];
+	}
+	return any ? NULL : nothing_matches(view, pattern);
 }

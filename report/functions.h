@@ -25,3 +25,7 @@ struct function_costs functions_measure(const struct view *view, enum report_sor
  */
 struct function_costs functions_callers(const struct view *view, uint32_t frame);
 struct function_costs functions_callees(const struct view *view, uint32_t frame);
+
+/* Sets `chosen`, by frame, for the caller to free. Fails if --callers' pattern matches none. */
+MUST_CHECK struct error *functions_choose(const struct view *view, const char *pattern,
+					  bool **chosen);

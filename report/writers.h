@@ -3,6 +3,12 @@
 
 #include "report/format.h"
 
-format_writer folded_write, folded_write_diff;
-format_writer flat_write;
 format_writer data_write;
+format_writer flat_write, flat_write_diff;
+format_writer folded_write, folded_write_diff;
+format_writer json_write, json_write_diff;
+format_writer jsonl_write;
+format_writer perf_script_write;
+format_writer pprof_write;
+format_writer speedscope_write;
+format_writer tree_write;

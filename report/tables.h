@@ -1,0 +1,15 @@
+/* The parts that the text reports and the closing summary share. An empty table writes nothing. */
+#pragma once
+
+#include "report/format.h"
+
+/* "998 CPU samples at 499 Hz (2.00 s)", with no newline. */
+void tables_write_total(FILE *out, const struct view *view);
+
+/* What was profiled, how complete the profile is, and its notes. */
+void tables_write_heading(FILE *out, const struct rendering *rendering);
+
+/* `before` is written ahead of a table that has any rows. */
+void tables_write_threads(FILE *out, const struct view *view, const char *before, size_t most);
+void tables_write_spans(FILE *out, const struct view *view, const char *before, size_t most);
+void tables_write_calls(FILE *out, const struct view *view, const char *before, size_t most_peers);

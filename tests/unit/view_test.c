@@ -1,0 +1,248 @@
+#include "tests/unit/profiles.h"
+
+static void assert_shaped(const char *stack, const struct shape *shape, const char *expected)
+{
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
+	add_sample(profile, stack, 1);
+	assert_folded(profile, shape, expected);
+}
+
+static struct profile *profile_with_inlining(void)
+{
+	struct profile *profile = new_profile(EVENT_CPU);
+	const struct frame_name inner[] = {{"mix", "/src/a.c", 3, .inlined = true},
+					   {"burn", "/src/a.c", 9}};
+	const struct frame_name outer = {"outer app.js", "/srv/app.js", 20, CODE_JIT};
+	const location_id locations[] = {add_location(profile, inner, 2),
+					 add_location(profile, &outer, 1)};
+	profile_add_event(profile, &(struct event){.thread = 1,
+						   .stack = profile_intern_stack(profile, locations,
+										 2, STACK_WHOLE),
+						   .weight = 4});
+	return profile;
+}
+
+TEST(equal_stacks_add_up_and_cut_ones_are_marked)
+{
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
+	add_sample(profile, "main,work", 2);
+	add_sample(profile, "...,?[jit]", 2);
+	add_event(profile, "main,work", (struct event){.thread = 1, .weight = 4});
+	assert_folded(profile, SHAPE(0), "app;[truncated];[jit] 2\napp;main;work 6\n");
+	AUTO_VIEW struct view *view = view_of(profile, SHAPE(0));
+	assert_true(view->whole_share == 0.75);
+	assert_true(view->named_share == 12.0 / 14);
+}
+
+TEST(options_add_threads_pids_lines_and_marks)
+{
+	AUTO_PROFILE struct profile *profile = profile_with_inlining();
+	assert_folded(profile, SHAPE(0), "app;outer app.js;burn;mix 4\n");
+	assert_folded(profile, SHAPE(.threads = true, .pids = true),
+		      "app-10;worker_1;outer app.js;burn;mix 4\n");
+	assert_folded(profile, SHAPE(.mark = true), "app;outer app.js_[j];burn;mix_[i] 4\n");
+	assert_folded(profile, SHAPE(.lines = true),
+		      "app;outer /srv/app.js:20;burn /src/a.c:9;mix /src/a.c:3 4\n");
+}
+
+TEST(skipping_counts_inlined_frames_and_no_markers)
+{
+	AUTO_PROFILE struct profile *profile = profile_with_inlining();
+	assert_folded(profile, SHAPE(.skip_frames = 1), "app;outer app.js;burn 4\n");
+	assert_folded(profile, SHAPE(.skip_frames = 3, .threads = true),
+		      "app;worker_1;[skipped] 4\n");
+	assert_shaped("...,a,b", SHAPE(.skip_frames = 1), "app;[truncated];a 1\n");
+	assert_shaped("...,a,b", SHAPE(.skip_frames = 9), "app;[truncated];[skipped] 1\n");
+	assert_shaped("...", SHAPE(.skip_frames = 1), "app;[truncated] 1\n");
+}
+
+TEST(a_wait_is_neither_counted_nor_skipped)
+{
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_WALL);
+	add_event(profile, "main,lock", (struct event){.weight = 1, .wait = "futex"});
+	assert_folded(profile, SHAPE(.skip_frames = 1), "app;main;[futex] 1\n");
+	assert_folded(profile, SHAPE(.skip_frames = 2), "app;[skipped];[futex] 1\n");
+	assert_folded(profile, SHAPE(.ignore = PATTERN("futex")), "");
+}
+
+TEST(skipping_comes_before_hiding_and_hiding_before_focus)
+{
+	assert_shaped("a,b,c", SHAPE(.skip_frames = 1, .hide = PATTERN("^c$")), "app;a;b 1\n");
+	assert_shaped("a,b,c", SHAPE(.hide = PATTERN("^b$")), "app;a;c 1\n");
+	assert_shaped("a,b,c", SHAPE(.focus = PATTERN("^b$")), "app;a;b;c 1\n");
+	assert_shaped("a,b,c", SHAPE(.hide = PATTERN("b"), .focus = PATTERN("b")), "");
+	assert_shaped("a,b,c", SHAPE(.skip_frames = 1, .ignore = PATTERN("c")), "app;a;b 1\n");
+	assert_shaped("a,b,c", SHAPE(.focus = PATTERN("b"), .ignore = PATTERN("c")), "");
+}
+
+TEST(hiding_never_makes_a_cut_stack_look_whole)
+{
+	assert_shaped("...,a", SHAPE(.hide = PATTERN(".")), "app;[truncated];[skipped] 1\n");
+}
+
+TEST(a_pattern_matches_a_function_whatever_is_added_to_it)
+{
+	AUTO_PROFILE struct profile *profile = profile_with_inlining();
+	assert_folded(profile, SHAPE(.mark = true, .hide = PATTERN("^(mix|outer app.js)$")),
+		      "app;burn 4\n");
+}
+
+TEST(an_interpreter_is_hidden_only_between_its_functions)
+{
+	const char *stack = "main,~eval,*outer,~eval,sorted,~call,*key,~eval";
+	assert_shaped(stack, SHAPE(0), "app;main;eval;outer;sorted;key;eval 1\n");
+	assert_shaped(stack, SHAPE(.skip_frames = 3), "app;main;eval;outer 1\n");
+	assert_shaped(stack, SHAPE(.show_interpreter = true),
+		      "app;main;eval;outer;eval;sorted;call;key;eval 1\n");
+}
+
+TEST(a_replacement_and_its_namesake_are_one_frame)
+{
+	assert_shaped("*main,*loop,^loop,*leaf", SHAPE(0), "app;main;loop;leaf 1\n");
+	assert_shaped("*main,^loop", SHAPE(0), "app;main;loop 1\n");
+	assert_shaped("*loop,^loop,*loop,^loop", SHAPE(0), "app;loop;loop 1\n");
+}
+
+TEST(names_follow_the_rules_of_folded_stacks)
+{
+	assert_shaped("a;b,line\nbreak,\x1b[31mred,bad\xff", SHAPE(0),
+		      "app;a:b;line break;[31mred;bad\xef\xbf\xbd 1\n");
+	assert_shaped("worker 12,v 1.5,x\t7\n,utf8,a 1b, ", SHAPE(0),
+		      "app;worker_12;v_1.5;x_7;utf8;a 1b;[unknown] 1\n");
+}
+
+TEST(a_function_may_share_its_name_with_the_process)
+{
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
+	add_sample(profile, "app", 1);
+	AUTO_VIEW struct view *view = view_of(profile, SHAPE(0));
+	assert_int_equal(view->frames.items[view->stacks.items[0].frames[0]].kind, VIEW_PROCESS);
+	assert_int_equal(view->frames.items[view->stacks.items[0].frames[1]].kind, VIEW_CODE);
+}
+
+TEST(events_are_selected_by_time_thread_span_and_trace)
+{
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
+	const struct trace_context first = {{0xaa}, {0x11}};
+	const struct trace_context second = {{0xaa}, {0x22}};
+	add_event(profile, "c", (struct event){.time_ns = 30, .weight = 1, .context = &second});
+	add_event(profile, "a", (struct event){.time_ns = 10, .weight = 1, .thread = 1});
+	add_event(profile, "b", (struct event){.time_ns = 20, .weight = 1, .context = &first});
+	assert_folded(profile, SHAPE(.from_ns = 20), "app;b 1\napp;c 1\n");
+	assert_folded(profile, SHAPE(.to_ns = 20), "app;a 1\n");
+	assert_folded(profile, SHAPE(.thread_patterns = PATTERN("^worker 1")), "app;a 1\n");
+	assert_folded(profile, SHAPE(.span = "2200000000000000"), "app;c 1\n");
+	assert_folded(profile, SHAPE(.trace = "AA000000000000000000000000000000"),
+		      "app;b 1\napp;c 1\n");
+	AUTO_VIEW struct view *view = view_of(profile, SHAPE(0));
+	for (size_t i = 0; i < 3; i++)
+		assert_int_equal(view->events.items[i].time_ns, 10 * (i + 1));
+}
+
+TEST(socket_calls_are_weighed_by_time_bytes_or_count)
+{
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_SOCKET);
+	add_event(profile, "send",
+		  (struct event){.weight = 1,
+				 .socket = &(struct socket_call){"sendto", "", 7400, 100}});
+	add_event(
+		profile, "open",
+		(struct event){.weight = 1, .socket = &(struct socket_call){"connect", "", 52600}});
+	assert_folded(profile, SHAPE(0), "app;open;[connect] 53\napp;send;[sendto] 7\n");
+	assert_folded(profile, SHAPE(.value = VALUE_BYTES), "app;send;[sendto] 100\n");
+	assert_folded(profile, SHAPE(.value = VALUE_COUNT),
+		      "app;open;[connect] 1\napp;send;[sendto] 1\n");
+	assert_shaped("a", SHAPE(.value = VALUE_TIME), "app;a 1000\n");
+}
+
+TEST(a_shape_that_cannot_apply_is_refused)
+{
+	assert_fails(shape_check(SHAPE(.hide = PATTERN("f("))), "--hide 'f(' is not a regular");
+	assert_fails(shape_check(SHAPE(.span = "123")), "16 hexadecimal digits");
+	assert_fails(shape_check(SHAPE(.from_ns = 2, .to_ns = 1)), "select nothing");
+	AUTO_PROFILE struct profile *folded = load_text("a;b 1\n");
+	struct view *view;
+	assert_fails(view_new(folded, SHAPE(.value = VALUE_BYTES), &view), "by bytes");
+	assert_fails(view_new(folded, SHAPE(.value = VALUE_TIME), &view), "no sampling rate");
+	assert_fails(view_new(folded, SHAPE(.from_ns = 1), &view), "no times");
+}
+
+TEST(lines_are_in_the_order_of_their_bytes)
+{
+	static const char *const names[] = {"a",  "a b", "a (x)", "a.b",
+					    "aa", "a_",	 "B",	  "\xc3\xa9"};
+	uint64_t seed = 1;
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
+	for (int i = 0; i < 3000; i++) {
+		AUTO_BUFFER struct buffer stack = {0};
+		for (uint64_t shared = 20 * random_below(&seed, 3); shared; shared--)
+			buffer_add_string(&stack, "aa,");
+		for (uint64_t depth = 1 + random_below(&seed, 5); depth; depth--)
+			buffer_printf(&stack, "%s,",
+				      names[random_below(&seed, ARRAY_LENGTH(names))]);
+		add_sample(profile, buffer_string(&stack), 1);
+	}
+	AUTO_FREE char *folded = render(profile, SHAPE(0), "folded", OPTIONS());
+	char *rest = folded;
+	long total = 0;
+	for (const char *previous = "", *line; (line = strtok_r(rest, "\n", &rest));
+	     previous = line) {
+		assert_true(strcmp(previous, line) < 0);
+		total += strtol(strrchr(line, ' '), NULL, 10);
+	}
+	assert_int_equal(total, 3000);
+}
+
+TEST(a_recursive_location_counts_once_in_its_total)
+{
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
+	add_sample(profile, "walk,walk,leaf", 3);
+	add_sample(profile, "walk,walk", 2);
+	AUTO_VIEW struct view *view = view_of(profile, SHAPE(0));
+	AUTO_FREE struct location_cost *costs = view_location_costs(view);
+	assert_string_equal(profile_get_location(profile, 0).names->function, "walk");
+	assert_true(costs[0].self == 2 && costs[0].total == 5);
+}
+
+TEST(merging_keeps_names_apart_and_converts_rates)
+{
+	AUTO_PROFILE struct profile *sum = profile_new();
+	for (uint64_t run = 1; run <= 2; run++) {
+		AUTO_PROFILE struct profile *part = new_profile(EVENT_CPU);
+		profile_set_facts(part, &(struct run_facts){.command = "app",
+							    .period_ns = run * 1000,
+							    .start_unix_ns = run});
+		add_sample(part, "same_address", 3);
+		profile_name_location(part, 0, NULL, &(struct frame_name){run == 1 ? "old" : "new"},
+				      1);
+		assert_ok(profile_merge(sum, part));
+	}
+	assert_folded(sum, SHAPE(0), "app;new 6\napp;old 3\n");
+	assert_int_equal(profile_facts(sum)->runs, 2);
+	AUTO_PROFILE struct profile *wall = new_profile(EVENT_WALL);
+	assert_fails(profile_merge(sum, wall), "CPU samples, and the other wall-clock samples");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(equal_stacks_add_up_and_cut_ones_are_marked),
+		cmocka_unit_test(options_add_threads_pids_lines_and_marks),
+		cmocka_unit_test(skipping_counts_inlined_frames_and_no_markers),
+		cmocka_unit_test(a_wait_is_neither_counted_nor_skipped),
+		cmocka_unit_test(skipping_comes_before_hiding_and_hiding_before_focus),
+		cmocka_unit_test(hiding_never_makes_a_cut_stack_look_whole),
+		cmocka_unit_test(a_pattern_matches_a_function_whatever_is_added_to_it),
+		cmocka_unit_test(an_interpreter_is_hidden_only_between_its_functions),
+		cmocka_unit_test(a_replacement_and_its_namesake_are_one_frame),
+		cmocka_unit_test(names_follow_the_rules_of_folded_stacks),
+		cmocka_unit_test(a_function_may_share_its_name_with_the_process),
+		cmocka_unit_test(events_are_selected_by_time_thread_span_and_trace),
+		cmocka_unit_test(socket_calls_are_weighed_by_time_bytes_or_count),
+		cmocka_unit_test(a_shape_that_cannot_apply_is_refused),
+		cmocka_unit_test(lines_are_in_the_order_of_their_bytes),
+		cmocka_unit_test(a_recursive_location_counts_once_in_its_total),
+		cmocka_unit_test(merging_keeps_names_apart_and_converts_rates),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
