@@ -1,3 +1,5 @@
+#include <float.h>
+
 #include "base/text.h"
 #include "base/x86_64.h"
 #include "profile/lines.h"
@@ -51,7 +53,7 @@ static struct text_slice trimmed(struct text_slice text)
 	return text;
 }
 
-static bool parse_weight(struct text_slice text, double *weight)
+static bool parse_decimal(struct text_slice text, double *weight)
 {
 	char digits[MAX_WEIGHT_DIGITS + 1];
 	memcpy(digits, text.bytes, text.size);
@@ -60,7 +62,20 @@ static bool parse_weight(struct text_slice text, double *weight)
 		return false;
 	char *end;
 	*weight = strtod(digits, &end);
-	return text.size && !*end && *weight <= MAX_WEIGHT;
+	return !*end && *weight <= MAX_WEIGHT;
+}
+
+/* Nearly every weight is a short whole number, for which strtod() would be most of a line's cost.
+ */
+static bool parse_weight(struct text_slice text, double *weight)
+{
+	*weight = 0;
+	for (size_t i = 0; i < text.size; i++) {
+		if (text.bytes[i] < '0' || text.bytes[i] > '9' || i == DBL_DIG)
+			return parse_decimal(text, weight);
+		*weight = *weight * 10 + (text.bytes[i] - '0');
+	}
+	return true;
 }
 
 /* Takes the number off the end of a line, if a blank comes before it. */
@@ -235,8 +250,9 @@ static struct error *take_line(struct folded_reader *reader, struct text_slice l
 	reader->good_lines++;
 	struct text_slice rest = line;
 	reader->two_count_lines += split_weight(&rest, &(double){0});
-	TRY(error_wrap(take_stack(reader, line, weight), "line %llu",
-		       (unsigned long long)reader->lines.number));
+	struct error *error = take_stack(reader, line, weight);
+	if (error)
+		return error_wrap(error, "line %llu", (unsigned long long)reader->lines.number);
 	const size_t tally_bytes = sizeof(struct tally) + 2 * sizeof(struct map_entry);
 	return input_check_memory(&reader->loading->input,
 				  profile_size_bytes(reader->loading->profile) +
