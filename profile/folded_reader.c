@@ -134,9 +134,7 @@ static location_id location_of(struct folded_reader *reader, struct text_slice s
 	struct frame_name name = {.function = function};
 	take_mark(function, &name);
 	name.role = is_placeholder(function) ? ROLE_UNNAMED : ROLE_ORDINARY;
-	bool is_new;
-	profile_intern_location(profile, &(struct location){.kind = LOCATION_NAMED, .version = id},
-				&is_new);
+	profile_add_location(profile, LOCATION_NAMED, 0);
 	profile_name_location(profile, id, NULL, &name, 1);
 	return id;
 }

@@ -17,7 +17,7 @@ static void join_last_number(char *name, size_t length)
 		name[start - 1] = '_';
 }
 
-const char *frame_table_spell(struct frame_table *table, const char *raw)
+static uint32_t spell(struct frame_table *table, const char *raw)
 {
 	struct buffer *text = &table->text;
 	text->count = 0;
@@ -29,7 +29,13 @@ const char *frame_table_spell(struct frame_table *table, const char *raw)
 	for (char *separator = name; (separator = strchr(separator, ';'));)
 		*separator = ':';
 	join_last_number(name, strlen(name));
-	return interner_string(table->strings, *name ? name : "[unknown]");
+	const char *shown = *name ? name : "[unknown]";
+	return interner_add(table->strings, shown, strlen(shown));
+}
+
+const char *frame_table_spell(struct frame_table *table, const char *raw)
+{
+	return interner_get(table->strings, spell(table, raw));
 }
 
 static const char *printable_path(struct frame_table *table, const char *path)
@@ -40,29 +46,35 @@ static const char *printable_path(struct frame_table *table, const char *path)
 	return interner_string(table->strings, printable);
 }
 
-static uint32_t add_frame(struct frame_table *table, struct view_frame frame)
+/* `name` is the number of a string, which is also the function of a frame that has none. */
+static uint32_t add_frame(struct frame_table *table, uint32_t name, struct view_frame frame)
 {
-	/* An interned name is aligned, which leaves its low bits for the place. */
-	const uint64_t place = frame.kind == VIEW_PROCESS ? 1 : frame.kind == VIEW_THREAD ? 2 : 0;
-	struct map_entry *entry = map_insert(&table->numbers, (uintptr_t)frame.name | place);
-	if (!entry->number) {
+	enum place { AS_PROCESS, AS_THREAD, ELSEWHERE, PLACES };
+	const enum place place = frame.kind == VIEW_PROCESS  ? AS_PROCESS
+				 : frame.kind == VIEW_THREAD ? AS_THREAD
+							     : ELSEWHERE;
+	while (table->numbers.count < ((size_t)name + 1) * PLACES)
+		vector_push(&table->numbers, 0);
+	uint32_t *number = &table->numbers.items[(size_t)name * PLACES + place];
+	if (!*number) {
+		frame.name = interner_get(table->strings, name);
+		frame.function = frame.function ? frame.function : frame.name;
 		frame.file = printable_path(table, frame.file);
 		frame.module = printable_path(table, frame.module);
 		vector_push(&table->view->frames, frame);
-		entry->number = table->view->frames.count;
+		*number = (uint32_t)table->view->frames.count;
 	}
-	struct view_frame *kept = &table->view->frames.items[entry->number - 1];
+	struct view_frame *kept = &table->view->frames.items[*number - 1];
 	kept->inlined &= frame.inlined;
 	if (frame.code == CODE_JIT)
 		kept->code = CODE_JIT;
-	return (uint32_t)entry->number - 1;
+	return *number - 1;
 }
 
 static uint32_t add_plain_frame(struct frame_table *table, const char *raw,
 				enum view_frame_kind kind)
 {
-	const char *name = frame_table_spell(table, raw);
-	return add_frame(table, (struct view_frame){.name = name, .function = name, .kind = kind});
+	return add_frame(table, spell(table, raw), (struct view_frame){.kind = kind});
 }
 
 static const char *mark_of(const struct frame_name *name)
@@ -83,48 +95,48 @@ static void add_source_line(struct buffer *text, const struct frame_name *name)
 		buffer_printf(text, ":%u", name->line);
 }
 
-static const char *decorated(struct frame_table *table, const char *function,
-			     const struct frame_name *name)
+static uint32_t decorated(struct frame_table *table, uint32_t function,
+			  const struct frame_name *name)
 {
 	const bool with_line = table->shape->lines && name->file && *name->file;
 	if (!with_line && !table->shape->mark)
 		return function;
 	AUTO_BUFFER struct buffer text = {0};
-	buffer_add_string(&text, function);
+	buffer_add_string(&text, interner_get(table->strings, function));
 	if (with_line)
 		add_source_line(&text, name);
 	if (table->shape->mark)
 		buffer_add_string(&text, mark_of(name));
-	return frame_table_spell(table, buffer_string(&text));
+	return spell(table, buffer_string(&text));
 }
 
 uint32_t frame_table_code(struct frame_table *table, const struct frame_name *name,
 			  const char *module)
 {
-	const char *function = frame_table_spell(table, name->function);
+	const uint32_t plain = spell(table, name->function);
+	const char *function = interner_get(table->strings, plain);
 	/* Folded input brings its markers as frames. */
 	if (!strcmp(function, TRUNCATED_FRAME) || !strcmp(function, SKIPPED_FRAME))
 		return frame_table_marker(table, function);
-	return add_frame(table, (struct view_frame){.name = decorated(table, function, name),
-						    .function = function,
-						    .file = name->file,
-						    .module = module,
-						    .line = table->shape->lines ? name->line : 0,
-						    .kind = VIEW_CODE,
-						    .code = name->kind,
-						    .inlined = name->inlined,
-						    .unnamed = name->role == ROLE_UNNAMED});
+	return add_frame(table, decorated(table, plain, name),
+			 (struct view_frame){.function = function,
+					     .file = name->file,
+					     .module = module,
+					     .line = table->shape->lines ? name->line : 0,
+					     .kind = VIEW_CODE,
+					     .code = name->kind,
+					     .inlined = name->inlined,
+					     .unnamed = name->role == ROLE_UNNAMED});
 }
 
 uint32_t frame_table_process(struct frame_table *table, const struct profile_thread *thread)
 {
-	struct view_frame frame = {.kind = VIEW_PROCESS};
-	frame.name = frame.function = frame_table_spell(table, thread->process_name);
-	if (table->shape->pids && thread->pid) {
-		AUTO_FREE char *with_pid = alloc_printf("%s-%d", frame.function, thread->pid);
-		frame.name = frame_table_spell(table, with_pid);
-	}
-	return add_frame(table, frame);
+	if (!table->shape->pids || !thread->pid)
+		return add_plain_frame(table, thread->process_name, VIEW_PROCESS);
+	const char *function = frame_table_spell(table, thread->process_name);
+	AUTO_FREE char *with_pid = alloc_printf("%s-%d", function, thread->pid);
+	return add_frame(table, spell(table, with_pid),
+			 (struct view_frame){.function = function, .kind = VIEW_PROCESS});
 }
 
 uint32_t frame_table_thread(struct frame_table *table, const struct profile_thread *thread)
@@ -145,6 +157,6 @@ uint32_t frame_table_wait(struct frame_table *table, const char *wait)
 
 void frame_table_free(struct frame_table *table)
 {
-	map_free(&table->numbers);
+	vector_free(&table->numbers);
 	buffer_free(&table->text);
 }

@@ -11,7 +11,7 @@ struct frame_table {
 	struct view *view;
 	const struct shape *shape;
 	struct interner *strings; /* which outlive the table */
-	struct map numbers;	  /* by name and place in the stack */
+	VECTOR(uint32_t) numbers; /* of frames, plus one: by string, and by place in the stack */
 	struct buffer text;
 };
 

@@ -23,8 +23,8 @@ struct profile {
 	struct notes notes;
 	struct interner strings;
 	struct interner location_keys; /* struct location */
-	VECTOR(struct profile_location) locations;
-	struct interner name_lists; /* arrays of struct frame_name */
+	VECTOR(location_id) keyed_locations;
+	VECTOR(struct profile_location) locations; /* which own their names */
 	VECTOR(location_id) namings;
 	struct interner stacks; /* the extent, then the locations */
 	VECTOR(uint32_t) stack_key;
@@ -32,7 +32,7 @@ struct profile {
 	struct interner labels;
 	VECTOR(struct stored_event) events;
 	VECTOR(struct socket_call) calls; /* by event, up to the last one that is a call */
-	size_t interned_bytes;
+	size_t kept_bytes;
 };
 
 /* What an interner spends on a value beside its bytes. */
@@ -47,6 +47,12 @@ struct profile *profile_new(void)
 	return profile;
 }
 
+static void free_names(const struct profile_location *location)
+{
+	if (location->names != &nameless)
+		free((void *)location->names);
+}
+
 void profile_free(struct profile *profile)
 {
 	if (!profile)
@@ -54,8 +60,10 @@ void profile_free(struct profile *profile)
 	notes_free(&profile->notes);
 	interner_free(&profile->strings);
 	interner_free(&profile->location_keys);
+	vector_free(&profile->keyed_locations);
+	vector_foreach (location, &profile->locations)
+		free_names(location);
 	vector_free(&profile->locations);
-	interner_free(&profile->name_lists);
 	vector_free(&profile->namings);
 	interner_free(&profile->stacks);
 	vector_free(&profile->stack_key);
@@ -72,7 +80,7 @@ static uint32_t intern(struct profile *profile, struct interner *table, const vo
 	const size_t count = table->values.count;
 	const uint32_t number = interner_add(table, bytes, size);
 	if (number == count)
-		profile->interned_bytes += size + INTERNING_OVERHEAD_BYTES;
+		profile->kept_bytes += size + INTERNING_OVERHEAD_BYTES;
 	return number;
 }
 
@@ -112,35 +120,46 @@ const struct notes *profile_notes(const struct profile *profile)
 	return &profile->notes;
 }
 
+location_id profile_add_location(struct profile *profile, enum location_kind kind, uint64_t address)
+{
+	vector_push(&profile->locations,
+		    {.kind = kind, .address = address, .names = &nameless, .name_count = 1});
+	return (location_id)profile->locations.count - 1;
+}
+
 location_id profile_intern_location(struct profile *profile, const struct location *location,
 				    bool *is_new)
 {
-	const location_id id = intern(profile, &profile->location_keys, location, sizeof *location);
-	*is_new = id == profile->locations.count;
+	const uint32_t key = intern(profile, &profile->location_keys, location, sizeof *location);
+	*is_new = key == profile->keyed_locations.count;
 	if (*is_new)
-		vector_push(&profile->locations, {.kind = location->kind,
-						  .address = location->address,
-						  .names = &nameless,
-						  .name_count = 1});
-	return id;
+		vector_push(&profile->keyed_locations,
+			    profile_add_location(profile, location->kind, location->address));
+	return profile->keyed_locations.items[key];
 }
 
-static const struct frame_name *keep_names(struct profile *profile, const struct frame_name *names,
-					   size_t count)
+/* The fields are set one by one, which leaves the padding zero, so that copies can be compared. */
+static struct frame_name *copy_names(struct profile *profile, const struct frame_name *names,
+				     size_t count)
 {
-	/* The fields are set one by one, which leaves the padding zero for interning. */
-	struct frame_name kept[MAX_INLINED_FRAMES];
-	memset(kept, 0, count * sizeof *kept);
+	struct frame_name *copy = alloc_zeroed(count, sizeof *copy);
 	for (size_t i = 0; i < count; i++) {
-		kept[i].function = keep_string_or_empty(profile, names[i].function);
-		kept[i].file = keep_string(profile, names[i].file);
-		kept[i].line = names[i].line;
-		kept[i].kind = names[i].kind;
-		kept[i].role = names[i].role;
-		kept[i].inlined = names[i].inlined;
+		copy[i].function = keep_string_or_empty(profile, names[i].function);
+		copy[i].file = keep_string(profile, names[i].file);
+		copy[i].line = names[i].line;
+		copy[i].kind = names[i].kind;
+		copy[i].role = names[i].role;
+		copy[i].inlined = names[i].inlined;
 	}
-	struct interner *lists = &profile->name_lists;
-	return interner_get(lists, intern(profile, lists, kept, count * sizeof *kept));
+	profile->kept_bytes += count * sizeof *copy;
+	return copy;
+}
+
+static bool are_named_alike(const struct profile_location *a, const struct profile_location *b)
+{
+	return a->name_count == b->name_count && a->module.path == b->module.path &&
+	       a->module.build_id == b->module.build_id &&
+	       !memcmp((const char *)a->names, b->names, a->name_count * sizeof *a->names);
 }
 
 void profile_name_location(struct profile *profile, location_id location,
@@ -150,16 +169,16 @@ void profile_name_location(struct profile *profile, location_id location,
 	struct profile_location *stored = &profile->locations.items[location];
 	const struct profile_location before = *stored;
 	count = MIN(count, (size_t)MAX_INLINED_FRAMES);
-	stored->names = count ? keep_names(profile, names, count) : &nameless;
+	stored->names = count ? copy_names(profile, names, count) : &nameless;
 	stored->name_count = count ? (uint32_t)count : 1;
 	stored->module = (struct profile_module){0};
 	if (module && module->path) {
 		stored->module.path = keep_string(profile, module->path);
 		stored->module.build_id = keep_string_or_empty(profile, module->build_id);
 	}
-	if (stored->names != before.names || stored->module.path != before.module.path ||
-	    stored->module.build_id != before.module.build_id)
+	if (!are_named_alike(stored, &before))
 		vector_push(&profile->namings, location);
+	free_names(&before);
 }
 
 stack_id profile_intern_stack(struct profile *profile, const location_id *locations, size_t count,
@@ -276,8 +295,7 @@ location_id profile_get_naming(const struct profile *profile, size_t index)
 
 size_t profile_size_bytes(const struct profile *profile)
 {
-	return profile->interned_bytes +
-	       profile->locations.count * sizeof(struct profile_location) +
+	return profile->kept_bytes + profile->locations.count * sizeof(struct profile_location) +
 	       profile->namings.count * sizeof(location_id) +
 	       profile->events.count * sizeof(struct stored_event) +
 	       profile->calls.count * sizeof(struct socket_call);

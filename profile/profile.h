@@ -83,6 +83,10 @@ const struct notes *profile_notes(const struct profile *profile);
 location_id profile_intern_location(struct profile *profile, const struct location *location,
 				    bool *is_new);
 
+/* A location that is never looked for again, for a reader that numbers its own. */
+location_id profile_add_location(struct profile *profile, enum location_kind kind,
+				 uint64_t address);
+
 /* Replaces any earlier names. They are innermost first. `module` may be NULL. */
 void profile_name_location(struct profile *profile, location_id location,
 			   const struct profile_module *module, const struct frame_name *names,
@@ -99,7 +103,8 @@ size_t profile_event_count(const struct profile *profile);
 
 /*
  * Reading. Ids count from 0. Equal strings of one profile are one pointer, which lasts as long as
- * the profile; an event's `socket` lasts until the next event is added.
+ * the profile. A location's names last until it is named again, and an event's `socket` until the
+ * next event is added.
  */
 size_t profile_location_count(const struct profile *profile);
 struct profile_location profile_get_location(const struct profile *profile, location_id location);

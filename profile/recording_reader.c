@@ -102,12 +102,8 @@ static void take_thread(struct decoder *decoder, struct reader *record)
 
 static void take_location(struct decoder *decoder, struct reader *record)
 {
-	/* A version of its own makes the location's id equal its number in the segment. */
-	struct location location = {.version = profile_location_count(decoder->segment.profile)};
-	location.kind = (enum location_kind)read_enum(record, LOCATION_NAMED);
-	location.address = reader_varint(record);
-	bool is_new;
-	profile_intern_location(decoder->segment.profile, &location, &is_new);
+	const enum location_kind kind = (enum location_kind)read_enum(record, LOCATION_NAMED);
+	profile_add_location(decoder->segment.profile, kind, reader_varint(record));
 }
 
 static void take_names(struct decoder *decoder, struct reader *record)
