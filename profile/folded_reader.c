@@ -41,7 +41,7 @@ struct folded_reader {
 
 static bool is_blank(char character)
 {
-	return character == ' ' || character == '\t';
+	return character == ' ' || character == '\t' || character == '\r';
 }
 
 static struct text_slice trimmed(struct text_slice text)
@@ -290,15 +290,17 @@ static struct error *take_lines(struct folded_reader *reader)
 	}
 }
 
+bool folded_begins(const char *bytes, size_t size)
+{
+	const char *end = memchr(bytes, '\n', size);
+	struct text_slice line =
+		trimmed((struct text_slice){bytes, end ? (size_t)(end - bytes) : size});
+	return split_weight(&line, &(double){0});
+}
+
 struct error *folded_read(struct loading *loading)
 {
-	struct input *input = &loading->input;
-	struct folded_reader reader = {
-		.loading = loading,
-		.lines = {.input = input,
-			  .encoding =
-				  lines_guess_encoding(input_bytes(input), input_available(input))},
-	};
+	struct folded_reader reader = {.loading = loading, .lines = lines_begin(&loading->input)};
 	list_waits(&reader.waits);
 	profile_set_facts(loading->profile,
 			  &(struct run_facts){.command = text_basename(loading->name),

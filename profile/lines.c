@@ -1,12 +1,11 @@
 #include "profile/lines.h"
 
-#include <sys/param.h>
-
 #define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum { MAX_LINE_SIZE = 16 << 20, MAX_LINES = 50000000, NEAR_SIZE = 1024 };
+enum { MAX_LINE_SIZE = 16 << 20, MAX_LINES = 50000000 };
 
-enum text_encoding lines_guess_encoding(const char *bytes, size_t size)
+/* By the byte order mark, or by the NULs that ASCII has in UTF-16. */
+static enum text_encoding guess_encoding(const char *bytes, size_t size)
 {
 	if (size >= 2 && !memcmp(bytes, "\xff\xfe", 2))
 		return TEXT_UTF16_LITTLE;
@@ -17,6 +16,16 @@ enum text_encoding lines_guess_encoding(const char *bytes, size_t size)
 	if (size >= 6 && !bytes[0] && bytes[1] && !bytes[2] && bytes[3] && !bytes[4] && bytes[5])
 		return TEXT_UTF16_BIG;
 	return TEXT_UTF8;
+}
+
+struct lines lines_begin(struct input *input)
+{
+	const char *bytes = input_bytes(input);
+	const size_t size = input_available(input);
+	const bool only_returns = memchr(bytes, '\r', size) && !memchr(bytes, '\n', size);
+	return (struct lines){.input = input,
+			      .encoding = guess_encoding(bytes, size),
+			      .terminator = only_returns ? '\r' : '\n'};
 }
 
 static size_t unit_size(const struct lines *lines)
@@ -33,26 +42,17 @@ static uint32_t unit_at(const struct lines *lines, const char *bytes)
 						 : (uint32_t)byte[1] << 8 | byte[0];
 }
 
-/* The offset of the first CR or LF, or `size`. */
+/* The offset of the first terminator, or `size`. */
 static size_t find_line_end(const struct lines *lines, const char *bytes, size_t size)
 {
-	if (lines->encoding != TEXT_UTF8) {
-		size_t i = 0;
-		while (i < size && unit_at(lines, bytes + i) != '\n' &&
-		       unit_at(lines, bytes + i) != '\r')
-			i += 2;
-		return i;
+	if (lines->encoding == TEXT_UTF8) {
+		const char *end = memchr(bytes, lines->terminator, size);
+		return end ? (size_t)(end - bytes) : size;
 	}
-	/* A piece at a time, or a file with only one of the two would be searched to its end. */
-	for (size_t i = 0; i < size; i += NEAR_SIZE) {
-		const size_t piece = MIN(size - i, (size_t)NEAR_SIZE);
-		const char *feed = memchr(bytes + i, '\n', piece);
-		const char *back =
-			memchr(bytes + i, '\r', feed ? (size_t)(feed - bytes) - i : piece);
-		if (back || feed)
-			return (size_t)((back ? back : feed) - bytes);
-	}
-	return size;
+	size_t i = 0;
+	while (i < size && unit_at(lines, bytes + i) != (uint32_t)lines->terminator)
+		i += 2;
+	return i;
 }
 
 static void add_utf8(struct buffer *text, uint32_t code)
@@ -83,10 +83,6 @@ static struct error *take_raw_line(struct lines *lines, struct text_slice *line)
 {
 	struct input *input = lines->input;
 	const size_t unit = unit_size(lines);
-	TRY(input_want(input, 2 * unit));
-	if (lines->after_return && input_available(input) >= unit &&
-	    unit_at(lines, input_bytes(input)) == '\n')
-		input_consume(input, unit);
 	for (size_t size = 0;;) {
 		const size_t available = input_available(input) & ~(unit - 1);
 		size += find_line_end(lines, input_bytes(input) + size, available - size);
@@ -97,8 +93,6 @@ static struct error *take_raw_line(struct lines *lines, struct text_slice *line)
 		const bool terminated = size < available;
 		if (terminated || input->ended) {
 			*line = (struct text_slice){available ? input_bytes(input) : NULL, size};
-			lines->after_return =
-				terminated && unit_at(lines, line->bytes + size) == '\r';
 			input_consume(input, size + (terminated ? unit : 0));
 			return NULL;
 		}

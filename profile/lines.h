@@ -1,4 +1,7 @@
-/* Splits an input into lines of UTF-8, whether they end in LF, CRLF or CR, and also from UTF-16. */
+/*
+ * Splits an input into lines of UTF-8, also from UTF-16. Lines end in LF, and keep a CR that comes
+ * before it. A CR alone ends them only in a file that begins without any LF.
+ */
 #pragma once
 
 #include "profile/input.h"
@@ -9,7 +12,7 @@ struct lines {
 	struct input *input;
 	enum text_encoding encoding;
 	struct buffer decoded;
-	bool after_return;
+	char terminator;
 	uint64_t number; /* of the last line given, from 1 */
 };
 
@@ -18,8 +21,8 @@ struct text_slice {
 	size_t size;
 };
 
-/* Tells by the byte order mark, or by the NULs that ASCII has in UTF-16. */
-enum text_encoding lines_guess_encoding(const char *bytes, size_t size);
+/* Tells the encoding and the line ends from the bytes that are available. */
+struct lines lines_begin(struct input *input);
 
 /* Sets `line->bytes` to NULL at the end. A line is valid until the next one is fetched. */
 MUST_CHECK struct error *lines_next(struct lines *lines, struct text_slice *line);

@@ -46,8 +46,7 @@ static bool is_binary(const char *bytes, size_t size)
 	for (size_t i = 0; i < size; i++)
 		controls +=
 			(uint8_t)bytes[i] < ' ' && !(bytes[i] && strchr("\t\n\r\033", bytes[i]));
-	return controls > 8 && controls > size / 16 &&
-	       lines_guess_encoding(bytes, size) == TEXT_UTF8;
+	return controls > 8 && controls > size / 16;
 }
 
 /* Protobuf that begins with a sample type, with the empty string, or as Go's does with a time. */
@@ -65,7 +64,7 @@ static bool is_perf_script(const char *bytes, size_t size)
 	return memmem(bytes, size, ":\n\t", 3) || memmem(bytes, size, ": \n\t", 4);
 }
 
-static struct error *refuse_foreign(const struct input *input)
+static struct error *refuse_foreign(struct input *input)
 {
 	const char *bytes = input_bytes(input);
 	const size_t size = MIN(input_available(input), (size_t)EXAMINED_SIZE);
@@ -81,7 +80,7 @@ static struct error *refuse_foreign(const struct input *input)
 	if (is_perf_script(bytes, size))
 		return error_with_remedy(error_new("it is the text of perf script"),
 					 "fold it with stackcollapse-perf.pl");
-	if (is_binary(bytes, size))
+	if (is_binary(bytes, size) && lines_begin(input).encoding == TEXT_UTF8)
 		return error_with_remedy(error_new("it is binary data of an unknown kind"),
 					 USE_THE_SOURCE);
 	return NULL;
@@ -95,7 +94,8 @@ static struct error *read_any(struct loading *loading, FILE *stream)
 	const size_t compared = MIN(input_available(input), (size_t)RECORDING_MAGIC_SIZE);
 	if (compared && !memcmp(input_bytes(input), RECORDING_MAGIC, compared))
 		return recording_read(loading);
-	TRY(refuse_foreign(input));
+	if (!folded_begins(input_bytes(input), input_available(input)))
+		TRY(refuse_foreign(input));
 	return folded_read(loading);
 }
 

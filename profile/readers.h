@@ -12,3 +12,6 @@ struct loading {
 
 MUST_CHECK struct error *recording_read(struct loading *loading);
 MUST_CHECK struct error *folded_read(struct loading *loading);
+
+/* Whether the first line is one of folded stacks, however odd its names. */
+bool folded_begins(const char *bytes, size_t size);

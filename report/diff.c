@@ -85,25 +85,35 @@ static struct pairs pair_up(struct function_costs old, struct function_costs new
 	return pairs;
 }
 
-/* The first frames of folded input count only if the other side lists its own as well. */
-static struct function_costs comparable_functions(const struct view *view, const struct view *other)
+static bool has_several_roots(const struct view *view)
+{
+	vector_foreach (stack, &view->stacks)
+		if (stack->frames[0] != view->stacks.items[0].frames[0])
+			return true;
+	return false;
+}
+
+static struct function_costs comparable_functions(const struct view *view, bool with_roots)
 {
 	struct function_costs costs = functions_measure(view, SORT_SELF);
 	size_t kept = 0;
-	vector_foreach (cost, &costs) {
-		const bool root = view->frames.items[cost->frame].kind == VIEW_PROCESS;
-		if (!root || cost->self > 0 || other->facts->from_folded)
+	vector_foreach (cost, &costs)
+		if (with_roots || cost->self > 0 ||
+		    view->frames.items[cost->frame].kind != VIEW_PROCESS)
 			costs.items[kept++] = *cost;
-	}
 	costs.count = kept;
 	return costs;
 }
 
 static struct pairs pair_functions(const struct comparison *comparison)
 {
-	const struct view *const *views = comparison->views;
-	return pair_up(comparable_functions(views[OLD], views[NEW]),
-		       comparable_functions(views[NEW], views[OLD]));
+	const struct view *old = comparison->views[OLD];
+	const struct view *new = comparison->views[NEW];
+	/* Only folded input lists its roots, and "app-old" becoming "app-new" is no change. */
+	const bool with_roots = old->facts->from_folded && new->facts->from_folded &&
+				(has_several_roots(old) || has_several_roots(new));
+	return pair_up(comparable_functions(old, with_roots),
+		       comparable_functions(new, with_roots));
 }
 
 /* Socket calls are all counted, so they have no sampling noise. */

@@ -55,9 +55,7 @@ TEST(line_ends_and_spacing_do_not_matter)
 		"a;b 1\r\na;c 2\r\n",
 		"a;b 1\ra;c 2\r",
 		"a;c 2\na;b 1",
-		"\xef\xbb\xbf"
-		"a;b 1\n\xef\xbb\xbf"
-		"a;c 2\n",
+		"\ufeffa;b 1\n\ufeffa;c 2\n",
 		"\n\n  a;b   1 \t\n \na;c\t2\n\n",
 		"# made by tool 3\n#comment\na;b 1\na;c 2\n",
 		"a;c 1\na;b 1\na;c 1\na;d 0\n",
@@ -119,6 +117,8 @@ TEST(odd_bytes_in_a_name_cost_nothing_else)
 {
 	assert_reads_as(BYTES("a;x\0y\x1b[0m;\xe9 1\na;worker 12 500\n"),
 			"a;worker_12 500\na;x y [0m;\xef\xbf\xbd 1\n");
+	assert_reads_as(BYTES("<svg x>;a\rb 1\n"), "<svg x>;a b 1\n");
+	assert_reads_as(BYTES("a\1\2\3\4\5\6\7\10\16\17 1\n"), "a 1\n");
 }
 
 TEST(lines_without_a_weight_are_counted_in_a_warning)
@@ -133,7 +133,7 @@ TEST(other_files_are_named_as_what_they_are)
 {
 	assert_refused(BYTES("PERFILE2h\0\0\0"), "perf.data");
 	assert_refused(BYTES("\177ELF\2\1\1"), "ELF binary");
-	assert_refused(BYTES("{\"traceEvents\": 1\n"), "JSON");
+	assert_refused(BYTES("{\"traceEvents\": []}\n"), "JSON");
 	assert_refused(BYTES("Dear all,\nsee you at 10\nBye\n"), "line 1 does not end in a weight");
 	assert_refused((char[100]){0}, 100, "binary data");
 	AUTO_PROFILE struct profile *profile = load_text(CLEAN);

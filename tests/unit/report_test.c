@@ -183,6 +183,14 @@ TEST(a_profile_does_not_differ_from_its_own_folded_file)
 	assert_has(text, "total:\nnone\n");
 }
 
+TEST(a_renamed_program_is_no_change)
+{
+	AUTO_PROFILE struct profile *old = load_text("app-old;main 5\n");
+	AUTO_PROFILE struct profile *new = load_text("app-new;main 5\n");
+	AUTO_FREE char *text = render_diff(old, new, "flat", OPTIONS());
+	assert_has(text, "total:\nnone\n");
+}
+
 TEST(an_absolute_diff_compares_the_time_of_one_run_across_rates)
 {
 	AUTO_PROFILE struct profile *old = split_profile(500, 300, 200);
@@ -316,6 +324,7 @@ int main(void)
 		cmocka_unit_test(a_diff_is_in_signed_points_and_marks_noise),
 		cmocka_unit_test(two_count_stacks_show_what_came_and_went),
 		cmocka_unit_test(a_profile_does_not_differ_from_its_own_folded_file),
+		cmocka_unit_test(a_renamed_program_is_no_change),
 		cmocka_unit_test(an_absolute_diff_compares_the_time_of_one_run_across_rates),
 		cmocka_unit_test(folded_files_grow_by_weight_and_have_no_milliseconds),
 		cmocka_unit_test(a_push_is_split_to_stay_within_the_limits_of_the_server),
