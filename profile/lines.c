@@ -4,8 +4,7 @@
 
 enum { MAX_LINE_SIZE = 16 << 20, MAX_LINES = 50000000 };
 
-/* By the byte order mark, or by the NULs that ASCII has in UTF-16. */
-static enum text_encoding guess_encoding(const char *bytes, size_t size)
+enum text_encoding lines_guess_encoding(const char *bytes, size_t size)
 {
 	if (size >= 2 && !memcmp(bytes, "\xff\xfe", 2))
 		return TEXT_UTF16_LITTLE;
@@ -24,8 +23,8 @@ struct lines lines_begin(struct input *input)
 	const size_t size = input_available(input);
 	const bool only_returns = memchr(bytes, '\r', size) && !memchr(bytes, '\n', size);
 	return (struct lines){.input = input,
-			      .encoding = guess_encoding(bytes, size),
-			      .terminator = only_returns ? '\r' : '\n'};
+			      .encoding = lines_guess_encoding(bytes, size),
+			      .only_returns = only_returns};
 }
 
 static size_t unit_size(const struct lines *lines)
@@ -45,12 +44,13 @@ static uint32_t unit_at(const struct lines *lines, const char *bytes)
 /* The offset of the first terminator, or `size`. */
 static size_t find_line_end(const struct lines *lines, const char *bytes, size_t size)
 {
+	const uint8_t terminator = lines->only_returns ? '\r' : '\n';
 	if (lines->encoding == TEXT_UTF8) {
-		const char *end = memchr(bytes, lines->terminator, size);
+		const char *end = memchr(bytes, terminator, size);
 		return end ? (size_t)(end - bytes) : size;
 	}
 	size_t i = 0;
-	while (i < size && unit_at(lines, bytes + i) != (uint32_t)lines->terminator)
+	while (i < size && unit_at(lines, bytes + i) != terminator)
 		i += 2;
 	return i;
 }
@@ -110,6 +110,8 @@ struct error *lines_next(struct lines *lines, struct text_slice *line)
 				 MAX_LINES / 1000000);
 	if (lines->encoding != TEXT_UTF8)
 		*line = decode_utf16(lines, *line);
+	if (line->size && line->bytes[line->size - 1] == '\r')
+		line->size--;
 	/* Any line may have the mark, in files that were joined. */
 	const size_t mark_size = strlen(UTF8_BYTE_ORDER_MARK);
 	if (line->size >= mark_size && !memcmp(line->bytes, UTF8_BYTE_ORDER_MARK, mark_size))

@@ -1,6 +1,6 @@
 /*
- * Splits an input into lines of UTF-8, also from UTF-16. Lines end in LF, and keep a CR that comes
- * before it. A CR alone ends them only in a file that begins without any LF.
+ * Splits an input into lines of UTF-8, also from UTF-16. Lines end in LF or CRLF. A CR alone
+ * ends them only in a file that begins without any LF.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct lines {
 	struct input *input;
 	enum text_encoding encoding;
 	struct buffer decoded;
-	char terminator;
+	bool only_returns;
 	uint64_t number; /* of the last line given, from 1 */
 };
 
@@ -20,6 +20,9 @@ struct text_slice {
 	const char *bytes;
 	size_t size;
 };
+
+/* Tells by the byte order mark, or by the NULs that ASCII has in UTF-16. */
+enum text_encoding lines_guess_encoding(const char *bytes, size_t size);
 
 /* Tells the encoding and the line ends from the bytes that are available. */
 struct lines lines_begin(struct input *input);

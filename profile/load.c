@@ -64,7 +64,7 @@ static bool is_perf_script(const char *bytes, size_t size)
 	return memmem(bytes, size, ":\n\t", 3) || memmem(bytes, size, ": \n\t", 4);
 }
 
-static struct error *refuse_foreign(struct input *input)
+static struct error *refuse_foreign(const struct input *input)
 {
 	const char *bytes = input_bytes(input);
 	const size_t size = MIN(input_available(input), (size_t)EXAMINED_SIZE);
@@ -80,7 +80,7 @@ static struct error *refuse_foreign(struct input *input)
 	if (is_perf_script(bytes, size))
 		return error_with_remedy(error_new("it is the text of perf script"),
 					 "fold it with stackcollapse-perf.pl");
-	if (is_binary(bytes, size) && lines_begin(input).encoding == TEXT_UTF8)
+	if (is_binary(bytes, size) && lines_guess_encoding(bytes, size) == TEXT_UTF8)
 		return error_with_remedy(error_new("it is binary data of an unknown kind"),
 					 USE_THE_SOURCE);
 	return NULL;

@@ -247,27 +247,3 @@ struct event view_event_details(const struct view *view, const struct view_event
 {
 	return profile_get_event(view->profile, event->source);
 }
-
-struct location_cost *view_location_costs(const struct view *view)
-{
-	const struct profile *profile = view->profile;
-	AUTO_FREE double *weights = alloc_zeroed(profile_stack_count(profile), sizeof *weights);
-	vector_foreach (event, &view->events)
-		weights[view_event_details(view, event).stack] += event->weight;
-
-	struct location_cost *costs = alloc_zeroed(profile_location_count(profile), sizeof *costs);
-	/* One more than the last stack that counted each location, for recursion counts once. */
-	AUTO_FREE uint32_t *counted =
-		alloc_zeroed(profile_location_count(profile), sizeof *counted);
-	for (stack_id id = 0; id < profile_stack_count(profile); id++) {
-		const struct profile_stack stack = profile_get_stack(profile, id);
-		if (stack.count)
-			costs[stack.locations[0]].self += weights[id];
-		for (size_t i = 0; i < stack.count; i++) {
-			if (counted[stack.locations[i]] != id + 1)
-				costs[stack.locations[i]].total += weights[id];
-			counted[stack.locations[i]] = id + 1;
-		}
-	}
-	return costs;
-}

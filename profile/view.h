@@ -82,11 +82,3 @@ void view_free(struct view *view);
 
 /* Its pointers last as long as the profile. */
 struct event view_event_details(const struct view *view, const struct view_event *event);
-
-/* The weight of the view's events that are at a location (self), and that pass through it. */
-struct location_cost {
-	double self, total;
-};
-
-/* An array by location_id, which the caller frees. Skipping and hiding play no part in it. */
-NEVER_NULL struct location_cost *view_location_costs(const struct view *view);

@@ -193,17 +193,6 @@ TEST(lines_are_in_the_order_of_their_bytes)
 	assert_int_equal(total, 3000);
 }
 
-TEST(a_recursive_location_counts_once_in_its_total)
-{
-	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
-	add_sample(profile, "walk,walk,leaf", 3);
-	add_sample(profile, "walk,walk", 2);
-	AUTO_VIEW struct view *view = view_of(profile, SHAPE(0));
-	AUTO_FREE struct location_cost *costs = view_location_costs(view);
-	assert_string_equal(profile_get_location(profile, 0).names->function, "walk");
-	assert_true(costs[0].self == 2 && costs[0].total == 5);
-}
-
 TEST(merging_keeps_names_apart_and_converts_rates)
 {
 	AUTO_PROFILE struct profile *sum = profile_new();
@@ -241,7 +230,6 @@ int main(void)
 		cmocka_unit_test(socket_calls_are_weighed_by_time_bytes_or_count),
 		cmocka_unit_test(a_shape_that_cannot_apply_is_refused),
 		cmocka_unit_test(lines_are_in_the_order_of_their_bytes),
-		cmocka_unit_test(a_recursive_location_counts_once_in_its_total),
 		cmocka_unit_test(merging_keeps_names_apart_and_converts_rates),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
