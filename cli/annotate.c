@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "cli/annotate_code.h"
+#include "cli/commands.h"
+#include "cli/shaped_profile.h"
 #include "profile/units.h"
 
 struct listings VECTOR_OF(struct listing);
@@ -108,4 +110,17 @@ struct error *annotate_print(const struct view *view, const struct annotate_requ
 	vector_free(&listings);
 	annotation_free(&annotation);
 	return error;
+}
+
+struct error *annotate_command(const struct options *options, int *status UNUSED)
+{
+	AUTO_SHAPED_PROFILE struct shaped_profile input;
+	TRY(shaped_profile_load(options, options->operands.items + 1, options->operands.count - 1,
+				&input));
+	struct annotate_request request = options->annotate;
+	request.function = options->operands.items[0];
+	CLEANUP(notes_free) struct notes warnings = {0};
+	TRY(annotate_print(input.view, &request, &warnings, stdout));
+	command_print_warnings(options, &warnings);
+	return NULL;
 }

@@ -1,0 +1,136 @@
+#include "cli/advice.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+
+#define DURATION(ns) (clock_format_duration(ns).text)
+
+enum { ENOUGH_SAMPLES = 200 };
+
+struct figures {
+	const struct options *options;
+	const struct trace_stats *stats;
+	const struct tally *tally;
+	uint64_t elapsed_ns, cpu_ns;
+};
+
+static double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+static void advise_on_sample_count(const struct figures *run, struct notes *notes)
+{
+	const struct options *options = run->options;
+	if (options->event == EVENT_SOCKET || run->tally->total >= ENOUGH_SAMPLES)
+		return;
+	const uint64_t sampled_ns = run->tally->total * (NS_PER_S / options->frequency_hz);
+	const bool mostly_idle = options->event == EVENT_CPU &&
+				 run->elapsed_ns >= 300 * NS_PER_MS * options->repeat &&
+				 sampled_ns < run->elapsed_ns / 10;
+	if (mostly_idle)
+		notes_add(notes,
+			  "%s was on a CPU for only %s of %s: -e wall shows where it waited%s",
+			  options->command ? "the command" : "the target", DURATION(run->cpu_ns),
+			  DURATION(run->elapsed_ns),
+			  options->command ? "; if a daemon did the work, attach to that" : "");
+	else
+		notes_add(notes, "fewer than %d samples give only rough shares: %s, or raise -F",
+			  ENOUGH_SAMPLES,
+			  options->command ? "merge several runs with --repeat N"
+					   : "sample for longer");
+}
+
+static void advise_on_losses(const struct figures *run, struct notes *notes)
+{
+	const struct trace_stats *stats = run->stats;
+	const uint64_t ticks = stats->ticks + stats->ticks_missed;
+	if (percent(stats->ticks_missed, ticks) > 10 && stats->ticks_missed > 10)
+		notes_add(notes,
+			  "achieved %.0f Hz of the %" PRIu32 " Hz asked for, so some samples "
+			  "weigh more than one: lower -F",
+			  run->options->frequency_hz * percent(stats->ticks, ticks) / 100,
+			  run->options->frequency_hz);
+	if (stats->samples_dropped)
+		notes_add(notes,
+			  "%" PRIu64
+			  " samples were dropped because unwinding fell behind: lower -F "
+			  "or --stack-size",
+			  stats->samples_dropped);
+	if (stats->samples_blocked)
+		notes_add(notes,
+			  "%" PRIu64 " samples were missed while another tracer, such as gdb or "
+			  "strace, held the thread",
+			  stats->samples_blocked);
+}
+
+static void advise_on_cuts(const struct figures *run, struct notes *notes)
+{
+	const uint64_t *endings = run->tally->by_ending;
+	const double too_deep = percent(endings[WALK_TOO_DEEP], run->tally->total);
+	const double out_of_stack = percent(endings[WALK_OUT_OF_STACK], run->tally->total);
+	const double no_rule = percent(endings[WALK_NO_RULE], run->tally->total);
+	if (too_deep >= 1)
+		notes_add(notes,
+			  "%.0f%% of stacks have more than %" PRIu32 " frames: raise --max-depth",
+			  too_deep, run->options->max_depth);
+	if (out_of_stack >= 2)
+		notes_add(notes, "%.0f%% of stacks reach beyond the memory that was copied: %s",
+			  out_of_stack,
+			  run->options->engine == ENGINE_PERF ? "--engine ptrace copies more"
+							      : "raise --stack-size");
+	if (no_rule >= 2)
+		notes_add(notes, "%.0f%% of stacks are cut at code that could not be unwound: %s",
+			  no_rule,
+			  run->options->unwinder == UNWIND_AUTO
+				  ? "unwind tables or frame pointers in it would make them whole"
+				  : "--unwinder auto has more methods");
+}
+
+static void advise_on_waits(const struct figures *run, struct notes *notes)
+{
+	const struct trace_stats *stats = run->stats;
+	if (stats->runqueue_ns > 100 * NS_PER_MS && percent(stats->runqueue_ns, run->cpu_ns) > 20)
+		notes_add(notes,
+			  "threads spent %s in the run queue, waiting for a core: -e wall shows "
+			  "that time as [runqueue]",
+			  DURATION(stats->runqueue_ns));
+	if (stats->throttled_ns > 50 * NS_PER_MS &&
+	    percent(stats->throttled_ns, run->elapsed_ns) > 2)
+		notes_add(notes,
+			  "the target's cgroup was throttled for %s by its CPU limit: raise "
+			  "cpu.max, or the container's limit",
+			  DURATION(stats->throttled_ns));
+}
+
+/* A stop that is on its way when a system call returns takes the sample from the code after it. */
+static void advise_on_slide(const struct figures *run, struct notes *notes)
+{
+	const struct trace_stats *stats = run->stats;
+	const double stopped = percent(stats->stops_at_syscall, stats->stops);
+	const double real = percent(stats->system_ns, run->cpu_ns);
+	if (run->options->event == EVENT_CPU && stats->stops >= ENOUGH_SAMPLES &&
+	    stopped > real + 10)
+		notes_add(notes,
+			  "%.0f%% of stops came at a system call, but %.0f%% of the time is system "
+			  "time, so frequent calls are overstated: --engine perf has no such slide",
+			  stopped, real);
+}
+
+void advice_add(const struct session *session, struct notes *notes)
+{
+	struct figures run = {
+		.options = session->setup.options,
+		.stats = &session->stats,
+		.tally = &session->pipeline.tally,
+		.cpu_ns = session->stats.user_ns + session->stats.system_ns,
+	};
+	vector_foreach (elapsed_ns, &session->elapsed_ns)
+		run.elapsed_ns += *elapsed_ns;
+	advise_on_sample_count(&run, notes);
+	advise_on_losses(&run, notes);
+	advise_on_cuts(&run, notes);
+	advise_on_waits(&run, notes);
+	advise_on_slide(&run, notes);
+}

@@ -1,0 +1,129 @@
+#include "cli/closing_summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "report/summary.h"
+
+#define DURATION(ns) (clock_format_duration(ns).text)
+
+enum { LONGEST_DESCRIPTION = 60 };
+
+/* Rounded down, so that "100.0%" means all. */
+static double percent(double share)
+{
+	return floor(share * 1000 + 1e-6) / 10;
+}
+
+static void write_heading(FILE *out, const struct session *session)
+{
+	const struct options *options = session->setup.options;
+	uint64_t elapsed_ns = 0;
+	vector_foreach (run_ns, &session->elapsed_ns)
+		elapsed_ns += *run_ns;
+	const bool cut = strlen(session->description) > LONGEST_DESCRIPTION;
+	AUTO_FREE char *start = alloc_substring(session->description, LONGEST_DESCRIPTION);
+	AUTO_FREE char *description = text_printable(start);
+	const uint64_t total = session->pipeline.tally.total;
+	if (options->event == EVENT_SOCKET)
+		fprintf(out, "prof: %" PRIu64 " socket calls", total);
+	else
+		fprintf(out, "prof: %" PRIu64 " samples of %s time at %" PRIu32 " Hz", total,
+			options->event == EVENT_WALL ? "wall" : "CPU", options->frequency_hz);
+	fprintf(out, " in %s: %s%s\n", DURATION(elapsed_ns), description, cut ? "..." : "");
+}
+
+static void write_runs(FILE *out, const struct session *session)
+{
+	const double count = (double)session->elapsed_ns.count;
+	if (count < 2)
+		return;
+	double mean = 0;
+	double variance = 0;
+	vector_foreach (run_ns, &session->elapsed_ns)
+		mean += (double)*run_ns / count;
+	vector_foreach (run_ns, &session->elapsed_ns)
+		variance += pow((double)*run_ns - mean, 2) / (count - 1);
+	fprintf(out, "  runs:    %.0f, elapsed mean %s ± %s (standard deviation)\n", count,
+		DURATION((uint64_t)mean), DURATION((uint64_t)sqrt(variance)));
+}
+
+static void write_quality(FILE *out, const struct session *session, const struct view *view)
+{
+	if (!view->total)
+		return;
+	fprintf(out, "  stacks:  %.1f%% whole, ", percent(view->whole_share));
+	if (session->pipeline.tally.without_runtime_names)
+		fputs("but a runtime's own functions are not named\n", out);
+	else
+		fprintf(out, "%.1f%% of frames named\n", percent(view->named_share));
+}
+
+static void write_time(FILE *out, const struct session *session)
+{
+	const struct options *options = session->setup.options;
+	const struct trace_stats *stats = &session->stats;
+	const uint64_t cpu_ns = stats->user_ns + stats->system_ns;
+	if (!cpu_ns)
+		return;
+	fputs("  time:    ", out);
+	if (options->event == EVENT_CPU)
+		fprintf(out, "sampled %s of ",
+			DURATION(session->pipeline.tally.total *
+				 (NS_PER_S / options->frequency_hz)));
+	const double user_percent = round(100 * (double)stats->user_ns / (double)cpu_ns);
+	fprintf(out, "%s CPU time (%.0f%% user, %.0f%% system)\n", DURATION(cpu_ns), user_percent,
+		100 - user_percent);
+}
+
+static void write_cost(FILE *out, const struct session *session)
+{
+	const struct trace_stats *stats = &session->stats;
+	if (!stats->stops) {
+		fputs("  held:    never\n", out);
+		return;
+	}
+	fprintf(out, "  held:    %s in %" PRIu64 " stops (median %s, longest %s)%s\n",
+		DURATION(stats->held_total_ns), stats->stops, DURATION(stats->held_median_ns),
+		DURATION(stats->held_longest_ns),
+		session->setup.options->event == EVENT_SOCKET
+			? ": -e socket stops a thread at every system call"
+			: "");
+}
+
+static void write_files(FILE *out, const struct publisher *publisher)
+{
+	AUTO_BUFFER struct buffer list = {0};
+	vector_foreach (output, publisher->outputs) {
+		buffer_printf(&list, " %s", strcmp(output->name, "-") ? output->name : "stdout");
+		if (period_files_cover(publisher->options, output))
+			buffer_printf(&list, " (%" PRIu64 " periods)",
+				      publisher->period_files.count);
+	}
+	AUTO_FREE char *printable = text_printable(buffer_string(&list));
+	if (list.count)
+		fprintf(out, "  wrote:  %s\n", printable);
+}
+
+void closing_summary_write(FILE *out, const struct session *session,
+			   const struct publisher *publisher, bool all_written)
+{
+	const struct view *view = publisher->shown.view;
+	write_heading(out, session);
+	if (view && view->total) {
+		if (!publisher->shows_whole_run)
+			fputs("  In the last period:\n", out);
+		summary_write_tables(out, view);
+		fputc('\n', out);
+		write_quality(out, session, view);
+	}
+	write_runs(out, session);
+	write_time(out, session);
+	write_cost(out, session);
+	if (all_written)
+		write_files(out, publisher);
+	for (size_t i = 0; i < notes_count(&session->notes); i++)
+		fprintf(out, "  note:    %s\n", notes_get(&session->notes, i));
+}

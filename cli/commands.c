@@ -1,0 +1,42 @@
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+
+const struct command commands[] = {
+	{"record", COMMAND_RECORD, "-- CMD [ARG...]",
+	 "run a command, and profile it and every process that it starts", 1, 0, record_command},
+	{"attach", COMMAND_ATTACH, "PID|NAME...", "profile running processes and their descendants",
+	 1, SIZE_MAX, record_command},
+	{"report", COMMAND_REPORT, "[FILE...]",
+	 "render recordings or folded files (default prof.data)", 0, SIZE_MAX, report_command},
+	{"diff", COMMAND_DIFF, "OLD NEW", "show what grew and shrank between two profiles", 2, 2,
+	 diff_command},
+	{"annotate", COMMAND_ANNOTATE, "FUNCTION [FILE]",
+	 "show a function's source and instructions with their samples", 1, 2, annotate_command},
+	{0},
+};
+
+struct error *command_usage_error(struct error *error, int *status)
+{
+	if (error)
+		*status = EXIT_USAGE;
+	return error;
+}
+
+int command_exit_status(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status)
+					: WEXITSTATUS(wait_status);
+}
+
+int command_exec_failure_status(const struct error *error)
+{
+	return error->code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+void command_print_warnings(const struct options *options, const struct notes *warnings)
+{
+	for (size_t i = 0; !options->quiet && i < notes_count(warnings); i++)
+		fprintf(stderr, "prof: warning: %s\n", notes_get(warnings, i));
+}

@@ -1,0 +1,45 @@
+/* The commands. Each is one file and one row of the table in commands.c. */
+#pragma once
+
+#include "cli/options.h"
+
+enum exit_status {
+	EXIT_OK = 0,
+	EXIT_FAILED = 1,
+	EXIT_USAGE = 2,
+	EXIT_SLOWER = 3,
+	EXIT_PROF_FAILED = 125, /* where other statuses are the recorded command's */
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127,
+	EXIT_SIGNAL_BASE = 128,
+};
+
+/*
+ * `*status` starts as EXIT_OK. If the command returns an error and leaves it so, main() prints the
+ * error and exits with EXIT_FAILED, or EXIT_PROF_FAILED when there is a command to run.
+ */
+typedef struct error *command_function(const struct options *options, int *status);
+
+struct command {
+	const char *name;
+	enum command_id id;
+	const char *operands;
+	const char *purpose;
+	size_t fewest_operands, most_operands; /* a command to run stands for all of them */
+	command_function *run;
+};
+
+/* Ends with a row that has no name. */
+extern const struct command commands[];
+
+command_function record_command, dump_command, top_command, report_command, diff_command,
+	annotate_command, stat_command;
+
+/* Sets `*status` to EXIT_USAGE if there is an error, and returns it. */
+struct error *command_usage_error(struct error *error, int *status);
+
+/* The status that a shell gives a command which ended so, or whose exec failed so. */
+int command_exit_status(int wait_status);
+int command_exec_failure_status(const struct error *error);
+
+void command_print_warnings(const struct options *options, const struct notes *warnings);

@@ -1,0 +1,143 @@
+#include "cli/options.h"
+
+#define AT(field) offsetof(struct options, field)
+
+enum {
+	PROFILING = COMMAND_RECORD | COMMAND_ATTACH,
+	SAMPLING = PROFILING | COMMAND_TOP,
+	UNWINDING = SAMPLING | COMMAND_DUMP,
+	READING = COMMAND_REPORT | COMMAND_DIFF,
+	WRITING = PROFILING | READING,
+	SHAPING = WRITING | COMMAND_TOP,
+	LAUNCHING = COMMAND_RECORD | COMMAND_TOP,
+	ALL_COMMANDS = UNWINDING | READING | COMMAND_ANNOTATE | COMMAND_STAT,
+};
+
+static const struct option_spec capturing[] = {
+	{"frequency", 'F', "HZ", SAMPLING, OPTION_NUMBER, AT(frequency_hz),
+	 "samples per second of a thread's time (record: 499, else 99)", 1, 100000},
+	{"duration", 'd', "TIME", SAMPLING | COMMAND_STAT, OPTION_DURATION, AT(duration_ns),
+	 "stop after this long: 30, 1.5s, 500ms, 5m", 1},
+	{"event", 'e', "cpu|wall|socket", SAMPLING, OPTION_CHOICE, AT(event),
+	 "CPU time (default), elapsed time, or socket calls"},
+	{"engine", 0, "ptrace|perf", SAMPLING, OPTION_CHOICE, AT(engine),
+	 "perf never stops the target (default ptrace)"},
+	{"unwinder", 0, "auto|libunwind|fp", UNWINDING, OPTION_CHOICE, AT(unwinder),
+	 "the best method for each frame (default), or one alone"},
+	{"max-depth", 0, "N", UNWINDING, OPTION_NUMBER, AT(max_depth),
+	 "cut a stack after N frames (default 4096)", 1, 100000},
+	{"stack-size", 0, "BYTES", UNWINDING, OPTION_SIZE, AT(stack_limit_bytes),
+	 "copy at most this much of a stack (default 1280K)", 1 << 10, 64 << 20},
+	{"perf-map", 0, "FILE", UNWINDING, OPTION_LIST, AT(perf_maps),
+	 "one more source of JIT names"},
+	{"tid", 0, "TID", COMMAND_ATTACH | COMMAND_DUMP | COMMAND_TOP, OPTION_IDS, AT(tids),
+	 "look at these threads only"},
+	{"no-children", 0, NULL, UNWINDING, OPTION_FLAG, AT(no_children),
+	 "stay with the named processes"},
+	{"no-runtime-flags", 0, NULL, SAMPLING, OPTION_FLAG, AT(no_runtime_flags),
+	 "leave CMD's environment and arguments exactly as they are"},
+	{"min-duration", 0, "TIME", SAMPLING, OPTION_DURATION, AT(min_duration_ns),
+	 "with -e socket, keep only calls that take this long"},
+	{"repeat", 0, "N", COMMAND_RECORD, OPTION_NUMBER, AT(repeat),
+	 "run CMD N times and merge the runs", 1, 1000000},
+	{"user", 0, "NAME", LAUNCHING | COMMAND_STAT, OPTION_TEXT, AT(user),
+	 "run CMD as this user"},
+	{"redact", 0, NULL, SAMPLING, OPTION_FLAG, AT(redact),
+	 "leave the command's arguments out of the outputs"},
+	{0},
+};
+
+static const struct option_spec measuring[] = {
+	{"function", 0, "NAME", COMMAND_STAT, OPTION_LIST, AT(functions),
+	 "measure inside this native function; may be repeated"},
+	{"memory", 0, NULL, COMMAND_STAT, OPTION_FLAG, AT(memory),
+	 "add the bytes requested from malloc and its relatives"},
+	{0},
+};
+
+static const struct option_spec annotating[] = {
+	{"binary", 0, "FILE", COMMAND_ANNOTATE, OPTION_TEXT, AT(annotate.binary),
+	 "read this copy of the recorded program or library"},
+	{"source", 0, "DIR", COMMAND_ANNOTATE, OPTION_TEXT, AT(annotate.source_directory),
+	 "look for source files here first"},
+	{"full", 0, NULL, COMMAND_ANNOTATE, OPTION_FLAG, AT(annotate.in_full),
+	 "show all of a long function, not only what is near samples"},
+	{0},
+};
+
+static const struct option_spec continuous[] = {
+	{"every", 0, "TIME", PROFILING | COMMAND_STAT, OPTION_DURATION, AT(every_ns),
+	 "write each period; in a name, %n is its number, %t its start", 10000000},
+	{"keep", 0, "N", PROFILING, OPTION_NUMBER, AT(keep),
+	 "keep the files of the last N periods only", 1, 1000000},
+	{"push", 0, "URL", PROFILING, OPTION_TEXT, AT(push_url),
+	 "send each period (default 10s) to a Pyroscope server"},
+	{"service", 0, "NAME", PROFILING, OPTION_TEXT, AT(service),
+	 "the service name that --push reports"},
+	{"label", 0, "K=V", PROFILING, OPTION_LIST, AT(labels), "a label that --push adds"},
+	{0},
+};
+
+static const struct option_spec shaping[] = {
+	{"skip-frames", 0, "N", SHAPING | COMMAND_DUMP, OPTION_NUMBER, AT(shape.skip_frames),
+	 "drop the N innermost frames of every stack", 0, 1000000},
+	{"hide", 0, "RE", SHAPING | COMMAND_DUMP, OPTION_LIST, AT(shape.hide),
+	 "drop the frames that match"},
+	{"focus", 0, "RE", SHAPING | COMMAND_ANNOTATE | COMMAND_DUMP, OPTION_LIST, AT(shape.focus),
+	 "keep only the stacks with a frame that matches"},
+	{"ignore", 0, "RE", SHAPING | COMMAND_ANNOTATE | COMMAND_DUMP, OPTION_LIST,
+	 AT(shape.ignore), "drop the stacks with a frame that matches"},
+	{"thread", 0, "RE", SHAPING | COMMAND_DUMP, OPTION_LIST, AT(shape.thread_patterns),
+	 "keep only the threads whose name matches"},
+	{"threads", 0, NULL, SHAPING, OPTION_FLAG, AT(shape.threads), "add a frame for the thread"},
+	{"pids", 0, NULL, SHAPING, OPTION_FLAG, AT(shape.pids), "add the pid to the process frame"},
+	{"lines", 0, NULL, SHAPING | COMMAND_DUMP, OPTION_FLAG, AT(shape.lines),
+	 "add file:line to each frame"},
+	{"mark", 0, NULL, SHAPING | COMMAND_DUMP, OPTION_FLAG, AT(shape.mark),
+	 "add _[j] to JIT frames and _[i] to inlined ones"},
+	{"show-interpreter", 0, NULL, SHAPING | COMMAND_DUMP, OPTION_FLAG,
+	 AT(shape.show_interpreter), "keep an interpreter's own frames between its functions"},
+	{"from", 0, "TIME", WRITING | COMMAND_ANNOTATE, OPTION_DURATION, AT(shape.from_ns),
+	 "drop what happened earlier than this after the start"},
+	{"to", 0, "TIME", WRITING | COMMAND_ANNOTATE, OPTION_DURATION, AT(shape.to_ns),
+	 "drop what happened later than this after the start", 1},
+	{"span", 0, "ID", WRITING, OPTION_TEXT, AT(shape.span),
+	 "keep only this OpenTelemetry span"},
+	{"trace", 0, "ID", WRITING, OPTION_TEXT, AT(shape.trace),
+	 "keep only this OpenTelemetry trace"},
+	{"value", 0, "count|time|bytes", SHAPING, OPTION_CHOICE, AT(shape.value),
+	 "the weight (samples: count; socket calls: time in microseconds)", VALUE_COUNT},
+	{0},
+};
+
+static const struct option_spec output[] = {
+	{"output", 'o', "FILE", WRITING | COMMAND_STAT, OPTION_LIST, AT(outputs),
+	 "may be repeated; the extension picks the format; - is stdout"},
+	{"format", 0, "NAME", WRITING | COMMAND_STAT, OPTION_LIST, AT(formats),
+	 "the format, where the extension does not tell"},
+	{"title", 0, "TEXT", SHAPING, OPTION_TEXT, AT(report.title), "the profile's title"},
+	{"sort", 0, "self|total", SHAPING, OPTION_CHOICE, AT(report.sort),
+	 "the order of the table (default self)"},
+	{"callers", 0, "RE", WRITING, OPTION_TEXT, AT(report.callers),
+	 "show who calls the functions that match"},
+	{"percent-limit", 0, "P", WRITING, OPTION_PERCENT, AT(report.percent_limit),
+	 "leave out the rows below P percent"},
+	{"absolute", 0, NULL, COMMAND_DIFF, OPTION_FLAG, AT(report.absolute),
+	 "compare milliseconds instead of shares"},
+	{"fail-above", 0, "PCT", COMMAND_DIFF, OPTION_PERCENT, AT(fail_above_percent),
+	 "exit 3 if the total time grew by more than PCT percent"},
+	{"quiet", 'q', NULL, ALL_COMMANDS, OPTION_FLAG, AT(quiet),
+	 "no progress, summary or warnings"},
+	{"help", 'h', NULL, ALL_COMMANDS, OPTION_FLAG, AT(help), "show this help"},
+	{0},
+};
+
+const struct option_group option_groups[] = {
+	{"Measuring", measuring},
+	{"Annotating", annotating},
+	{"Capturing", capturing},
+	{"Continuous profiling", continuous},
+	{"Shaping", shaping},
+	{"Output", output},
+	{0},
+};

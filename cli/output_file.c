@@ -1,0 +1,200 @@
+#include "cli/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/options.h"
+
+enum place_kind { PLACE_STDOUT, PLACE_DIRECT, PLACE_NEW, PLACE_EXISTING };
+
+struct place {
+	enum place_kind kind;
+	char *path;
+	struct stat status; /* for PLACE_EXISTING */
+};
+
+static void place_free(struct place *place)
+{
+	free(place->path);
+}
+
+static struct error *cannot_write(int code, const char *name)
+{
+	return error_from_errno(code, "cannot write %s", strcmp(name, "-") ? name : "to stdout");
+}
+
+static bool sudo_id(const char *variable, uint32_t *id)
+{
+	const char *text = getenv(variable);
+	uint64_t number;
+	if (geteuid() || !text || !option_parse_number(text, UINT32_MAX - 1, &number))
+		return false;
+	*id = (uint32_t)number;
+	return true;
+}
+
+/* In a shared directory, another user's link could point prof at any file. */
+static bool may_follow(const struct stat *link)
+{
+	uid_t sudo_uid;
+	return link->st_uid == 0 || link->st_uid == geteuid() ||
+	       (sudo_id("SUDO_UID", &sudo_uid) && link->st_uid == sudo_uid);
+}
+
+static bool names_a_descriptor(const char *name)
+{
+	return text_starts_with(name, "/dev/std") || text_starts_with(name, "/dev/fd/") ||
+	       text_starts_with(name, "/proc/");
+}
+
+static struct error *find_place(const char *name, struct place *place)
+{
+	*place = (struct place){.kind = PLACE_STDOUT, .path = alloc_string(name)};
+	if (!strcmp(name, "-"))
+		return NULL;
+	place->kind = PLACE_NEW;
+	if (lstat(name, &place->status))
+		return errno == ENOENT && *name ? NULL : cannot_write(errno, name);
+	if (S_ISLNK(place->status.st_mode)) {
+		if (!may_follow(&place->status))
+			return error_with_remedy(
+				error_new("cannot write %s: it is another user's symbolic link",
+					  name),
+				"remove it, or name another file with -o");
+		if (stat(name, &place->status))
+			return errno == ENOENT ? NULL : cannot_write(errno, name);
+	}
+	if (S_ISDIR(place->status.st_mode))
+		return cannot_write(EISDIR, name);
+	if (faccessat(AT_FDCWD, name, W_OK, AT_EACCESS) &&
+	    (!S_ISREG(place->status.st_mode) || place->status.st_uid == geteuid()))
+		return cannot_write(errno, name);
+	place->kind = PLACE_DIRECT;
+	if (!S_ISREG(place->status.st_mode) || names_a_descriptor(name))
+		return NULL;
+	char *resolved = realpath(name, NULL);
+	if (!resolved)
+		return cannot_write(errno, name);
+	free(place->path);
+	place->path = resolved;
+	place->kind = PLACE_EXISTING;
+	return NULL;
+}
+
+static int open_direct(const struct place *place)
+{
+	if (place->kind == PLACE_STDOUT)
+		return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	return open(place->path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+}
+
+static char *directory_of(const char *path)
+{
+	AUTO_FREE char *copy = alloc_string(path);
+	return alloc_string(dirname(copy));
+}
+
+/* Ownership and mode are a courtesy: a file system that has neither still takes the profile. */
+static void set_owner_and_mode(int fd, const struct place *place)
+{
+	uid_t uid;
+	gid_t gid;
+	if (sudo_id("SUDO_UID", &uid) && sudo_id("SUDO_GID", &gid))
+		(void)!fchown(fd, uid, gid);
+	if (place->kind == PLACE_EXISTING)
+		fchmod(fd, place->status.st_mode & ACCESSPERMS);
+}
+
+static int create_beside(const struct place *place, char **temporary)
+{
+	AUTO_FREE char *directory = directory_of(place->path);
+	*temporary = alloc_printf(
+		"%s/.prof-%016llx.tmp", directory,
+		(unsigned long long)hash_number(clock_now_ns() ^ (uint64_t)getpid() << 40));
+	const int fd = open(*temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+	if (fd >= 0)
+		set_owner_and_mode(fd, place);
+	return fd;
+}
+
+struct error *output_file_check(const char *name)
+{
+	CLEANUP(place_free) struct place place;
+	TRY(find_place(name, &place));
+	if (place.kind == PLACE_STDOUT || place.kind == PLACE_DIRECT)
+		return NULL;
+	AUTO_FREE char *temporary = NULL;
+	AUTO_CLOSE const int fd = create_beside(&place, &temporary);
+	if (fd < 0)
+		return error_with_remedy(cannot_write(errno, name), "name another place with -o");
+	unlink(temporary);
+	return NULL;
+}
+
+struct error *output_file_open(const char *name, struct output_file *file)
+{
+	CLEANUP(place_free) struct place place;
+	TRY(find_place(name, &place));
+	*file = (struct output_file){.name = alloc_string(name), .path = alloc_string(place.path)};
+	const bool direct = place.kind == PLACE_STDOUT || place.kind == PLACE_DIRECT;
+	const int fd = direct ? open_direct(&place) : create_beside(&place, &file->temporary);
+	file->stream = fd < 0 ? NULL : fdopen(fd, "w");
+	if (file->stream)
+		return NULL;
+	alloc_close_descriptor(&fd);
+	return output_file_close(file, cannot_write(errno, name));
+}
+
+struct error *output_file_close(struct output_file *file, struct error *error)
+{
+	if (file->stream) {
+		const bool failed = ferror(file->stream);
+		if (fclose(file->stream) || failed)
+			error = error_first(error, cannot_write(errno ? errno : EIO, file->name));
+	}
+	if (file->temporary && !error && rename(file->temporary, file->path))
+		error = cannot_write(errno, file->name);
+	if (file->temporary && file->stream && error)
+		unlink(file->temporary);
+	free(file->name);
+	free(file->path);
+	free(file->temporary);
+	*file = (struct output_file){0};
+	return error;
+}
+
+struct error *output_file_open_in_place(const char *name, int *fd)
+{
+	CLEANUP(place_free) struct place place;
+	TRY(find_place(name, &place));
+	if (place.kind == PLACE_STDOUT || place.kind == PLACE_DIRECT) {
+		*fd = open_direct(&place);
+		return *fd < 0 ? cannot_write(errno, name) : NULL;
+	}
+	AUTO_FREE char *old = alloc_printf("%s.old", place.path);
+	if (rename(place.path, old) && errno != ENOENT)
+		return error_from_errno(errno, "cannot keep %s as %s", name, old);
+	*fd = open(place.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+	if (*fd < 0)
+		return cannot_write(errno, name);
+	set_owner_and_mode(*fd, &place);
+	return NULL;
+}
+
+struct error *output_file_open_scratch(const char *name, int *fd)
+{
+	AUTO_FREE char *directory = directory_of(name);
+	const char *const places[] = {directory, "/var/tmp"};
+	*fd = -1;
+	for (size_t i = 0; i < ARRAY_LENGTH(places) && *fd < 0; i++)
+		*fd = open(places[i], O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	if (*fd < 0)
+		*fd = memfd_create("prof", MFD_CLOEXEC);
+	return *fd < 0 ? error_from_errno(errno, "cannot create a temporary file") : NULL;
+}

@@ -1,0 +1,34 @@
+/*
+ * Creating the files that the user asked for. A regular file is written beside its place and
+ * renamed, so that a failure never destroys the old one; "-", a device or a pipe is written
+ * directly. Under sudo, a new file belongs to the user who ran it.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+struct output_file {
+	FILE *stream;
+	char *name;	 /* as the user gave it */
+	char *path;	 /* where it goes, */
+	char *temporary; /* from here; NULL if it is written directly */
+};
+
+/* Fails as writing would, and leaves no trace. */
+MUST_CHECK struct error *output_file_check(const char *name);
+
+MUST_CHECK struct error *output_file_open(const char *name, struct output_file *file);
+
+/*
+ * Puts the file in place, unless writing failed or `error` says that its contents did. Returns that
+ * error, or its own.
+ */
+MUST_CHECK struct error *output_file_close(struct output_file *file, struct error *error);
+
+/* For a file that must be readable while it grows. What was there becomes NAME.old. */
+MUST_CHECK struct error *output_file_open_in_place(const char *name, int *fd);
+
+/* A nameless file on the disk that holds `name`, or failing that in memory. */
+MUST_CHECK struct error *output_file_open_scratch(const char *name, int *fd);

@@ -1,0 +1,26 @@
+/* What -o and --format ask for: a list of files, each with its format. */
+#pragma once
+
+#include "cli/options.h"
+
+struct output {
+	char *name;
+	const struct format *format;
+};
+
+struct outputs VECTOR_OF(struct output);
+
+/* Applies the command's defaults. Every error is a usage error. */
+MUST_CHECK struct error *outputs_choose(const struct options *options, struct outputs *outputs);
+void outputs_free(struct outputs *outputs);
+
+bool outputs_use_stdout(const struct outputs *outputs);
+bool output_is_recording(const struct output *output);
+
+/* `name` is the output's own, or what its %n and %t expand to. */
+MUST_CHECK struct error *output_write(const struct output *output, const char *name,
+				      const struct rendering *rendering);
+
+/* Writes each, even after one has failed, and returns the first error. */
+MUST_CHECK struct error *outputs_write(const struct outputs *outputs,
+				       const struct rendering *rendering);

@@ -1,0 +1,119 @@
+#include "cli/publisher.h"
+
+#include "cli/output_file.h"
+#include "cli/recordings.h"
+#include "profile/load.h"
+
+static bool is_rendered_whole(const struct publisher *publisher, const struct output *output)
+{
+	return !recordings_cover(publisher->options, output) &&
+	       !period_files_cover(publisher->options, output);
+}
+
+static const struct output *first_rendered_whole(const struct publisher *publisher)
+{
+	vector_foreach (output, publisher->outputs)
+		if (is_rendered_whole(publisher, output))
+			return output;
+	return NULL;
+}
+
+struct error *publisher_init(struct publisher *publisher, const struct options *options,
+			     const struct outputs *outputs)
+{
+	*publisher = (struct publisher){.options = options, .outputs = outputs, .spool_fd = -1};
+	vector_foreach (output, outputs) {
+		AUTO_FREE char *name = period_files_cover(options, output)
+					       ? period_files_expand(output->name, 1, "TIME")
+					       : alloc_string(output->name);
+		TRY(output_file_check(name));
+	}
+	return NULL;
+}
+
+/* A run may last for days, so a failure on the way is told at once, and only once. */
+static void keep_error(struct publisher *publisher, struct error *error, enum swap_reason reason)
+{
+	if (error && !publisher->error && reason != SWAP_RUN_ENDED)
+		error_print(error);
+	publisher->error = error_first(publisher->error, error);
+}
+
+static struct error *add_to_spool(struct publisher *publisher, const struct profile *profile)
+{
+	if (publisher->spool_fd < 0)
+		TRY(output_file_open_scratch(first_rendered_whole(publisher)->name,
+					     &publisher->spool_fd));
+	if (!publisher->spool)
+		TRY(recorder_new(publisher->spool_fd, &publisher->spool));
+	struct error *error = recorder_flush(publisher->spool, profile);
+	recorder_end_segment(publisher->spool);
+	return error_wrap(error, "cannot keep the run's earlier periods");
+}
+
+static struct error *load_spool(const struct publisher *publisher, struct shaped_profile *whole)
+{
+	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", publisher->spool_fd);
+	CLEANUP(notes_free) struct notes unfinished = {0};
+	TRY(profile_load(path, &unfinished, &whole->profile));
+	return view_new(whole->profile, &publisher->options->shape, &whole->view);
+}
+
+static struct error *write_whole_run(struct publisher *publisher)
+{
+	if (publisher->spool) {
+		shaped_profile_free(&publisher->shown);
+		TRY(load_spool(publisher, &publisher->shown));
+		publisher->shows_whole_run = true;
+	}
+	const struct rendering rendering = {.view = publisher->shown.view,
+					    .options = &publisher->options->report};
+	struct error *error = NULL;
+	vector_foreach (output, publisher->outputs)
+		if (is_rendered_whole(publisher, output))
+			error = error_first(error, output_write(output, output->name, &rendering));
+	return error;
+}
+
+static struct error *publish(struct publisher *publisher, enum swap_reason reason)
+{
+	const struct options *options = publisher->options;
+	struct shaped_profile *period = &publisher->shown;
+	TRY(view_new(period->profile, &options->shape, &period->view));
+	publisher->shows_whole_run = reason == SWAP_RUN_ENDED && !period->view->facts->from_ns;
+	struct error *error = period_files_write(&publisher->period_files, options,
+						 publisher->outputs, period->view);
+	if (!first_rendered_whole(publisher))
+		return error;
+	if (!publisher->shows_whole_run)
+		error = error_first(error, add_to_spool(publisher, period->profile));
+	if (reason != SWAP_PERIOD_ENDED)
+		error = error_first(error, write_whole_run(publisher));
+	return error;
+}
+
+void publisher_consume(void *context, struct profile *profile, enum swap_reason reason)
+{
+	struct publisher *publisher = context;
+	publisher->shown = (struct shaped_profile){.profile = profile};
+	keep_error(publisher, publish(publisher, reason), reason);
+	if (reason != SWAP_RUN_ENDED)
+		shaped_profile_free(&publisher->shown);
+}
+
+struct error *publisher_finish(struct publisher *publisher)
+{
+	struct error *error = publisher->error;
+	publisher->error = NULL;
+	return error;
+}
+
+void publisher_free(struct publisher *publisher)
+{
+	error_free(publisher->error);
+	shaped_profile_free(&publisher->shown);
+	period_files_free(&publisher->period_files);
+	if (publisher->spool)
+		recorder_free(publisher->spool);
+	alloc_close_descriptor(&publisher->spool_fd);
+}

@@ -1,0 +1,31 @@
+/*
+ * The consumer of record and attach: writes each period's files, and the outputs that cover the
+ * whole run. Periods wait for those in a nameless recording on disk, so that memory stays flat.
+ */
+#pragma once
+
+#include "cli/handoff.h"
+#include "cli/period_files.h"
+#include "cli/shaped_profile.h"
+#include "profile/recording.h"
+
+struct publisher {
+	const struct options *options;
+	const struct outputs *outputs;
+	struct period_files period_files;
+	int spool_fd;
+	struct recorder *spool;
+	struct shaped_profile shown; /* at the end: the whole run, or else its last period */
+	bool shows_whole_run;
+	struct error *error; /* the first */
+};
+
+/* Fails if an output cannot be written. `publisher` is to be freed even then. */
+MUST_CHECK struct error *publisher_init(struct publisher *publisher, const struct options *options,
+					const struct outputs *outputs);
+
+profile_consumer publisher_consume;
+
+/* After the last profile: returns the first failure. */
+MUST_CHECK struct error *publisher_finish(struct publisher *publisher);
+void publisher_free(struct publisher *publisher);

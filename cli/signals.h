@@ -1,0 +1,20 @@
+/*
+ * While prof samples, the signals that mean something to it are blocked and read from a descriptor,
+ * and those that a closed pipe or a file size limit would send are ignored.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "trace/tracer.h"
+
+struct signals {
+	int fd;
+	uint64_t were_ignored, were_blocked; /* as in `struct launch` */
+};
+
+/* Call it before any thread starts. It lasts until prof exits, so that outputs are finished. */
+MUST_CHECK struct error *signals_take_over(struct signals *signals);
+
+/* The next one that is pending, or 0. */
+int signals_next(const struct signals *signals);
