@@ -106,21 +106,17 @@ void interpreter_refresh(struct interpreter *interpreter, const struct jvm *jvm)
 
 const struct method_entry *interpreter_entry_at(const struct interpreter *interpreter, uint64_t pc)
 {
-	for (size_t i = 0; i < interpreter->entries.count; i++) {
-		const struct method_entry *entry = &interpreter->entries.items[i];
+	vector_foreach (entry, &interpreter->entries)
 		if (pc >= entry->begin && pc < entry->end)
 			return entry;
-	}
 	return NULL;
 }
 
 const struct method_exit *interpreter_exit_at(const struct interpreter *interpreter, uint64_t pc)
 {
-	for (size_t i = 0; i < interpreter->exits.count; i++) {
-		const struct method_exit *exit = &interpreter->exits.items[i];
+	vector_foreach (exit, &interpreter->exits)
 		if (pc >= exit->begin && pc < exit->end)
 			return exit;
-	}
 	return NULL;
 }
 

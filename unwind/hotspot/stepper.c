@@ -158,9 +158,8 @@ static enum step_result step(void *state, struct walk *walk)
 
 	const struct segment *segment =
 		walker_walk(&hotspot->walker, &walk->registers, walk->pc_is_exact, hotspot->anchor);
-	for (size_t i = 0; i < segment->frames.count; i++)
-		walk_emit_named(walk, &segment->frames.items[i].name,
-				segment->frames.items[i].hash);
+	vector_foreach (frame, &segment->frames)
+		walk_emit_named(walk, &frame->name, frame->hash);
 	add_notes(hotspot, segment);
 
 	if (segment->has_next_anchor) {

@@ -43,7 +43,7 @@ static void read_new_entries(struct stub_names *stubs, const struct jvm *jvm)
 	}
 }
 
-static const char *find_known(struct stub_names *stubs, const struct blob *blob, uint64_t pc)
+static const char *find_known(const struct stub_names *stubs, const struct blob *blob, uint64_t pc)
 {
 	vector_foreach (name, &stubs->names)
 		if (pc >= name->begin && pc < name->end && blob_contains(blob, name->begin))
