@@ -120,7 +120,7 @@ refused() {
 @test "go tool pprof selects by span" {
 	need go
 	"$PROF" report -o shop.pb.gz "$VERSION_1"
-	run -0 go tool pprof -top -tagfocus=span_id=1100000000000002 shop.pb.gz
+	run -0 go tool pprof -top -tagfocus='span_id=^110+2$' shop.pb.gz
 	assert_contains "$output" "accounting for 300ms"
 }
 
