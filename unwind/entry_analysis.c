@@ -182,6 +182,18 @@ static struct rule rule_at_goal(const struct search *search)
 	return rule;
 }
 
+static int32_t find_frame_address_slot(const struct machine *machine)
+{
+	const struct value fp = machine->registers[REGISTER_FP];
+	const struct value frame_address = {VALUE_SUM, REGISTER_SP, 8};
+	for (size_t i = 0; fp.base >= FIRST_MOVED_BASE && i < machine->store_count; i++) {
+		const struct store *store = &machine->stores[i];
+		if (store->address.base == fp.base && value_equals(store->value, frame_address))
+			return store->address.offset - fp.offset;
+	}
+	return 0;
+}
+
 static struct entry_analysis conclude(const struct search *search)
 {
 	struct entry_analysis result = {
@@ -196,6 +208,7 @@ static struct entry_analysis conclude(const struct search *search)
 		result.fp_knowledge =
 			!search->sp_moves || moved_alike ? FP_AT_DISTANCE : FP_AT_LEAST;
 		result.fp_distance = fp.offset - sp.offset;
+		result.frame_address_slot = find_frame_address_slot(&search->at_goal);
 	}
 	return result;
 }

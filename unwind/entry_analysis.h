@@ -18,6 +18,11 @@ struct entry_analysis {
 	struct rule rule;
 	enum fp_knowledge fp_knowledge;
 	int32_t fp_distance;
+	/*
+	 * gcc may realign sp first, and then make a frame around a copy of the return address. It
+	 * keeps the true frame address this far from rbp; otherwise 0.
+	 */
+	int32_t frame_address_slot;
 	int32_t entry_distance; /* the function's entry, less pc */
 };
 

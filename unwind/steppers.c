@@ -141,18 +141,31 @@ static bool fp_skips_nothing(const struct step *step)
 	return true;
 }
 
+static bool try_realigned_frame(struct step *step, int32_t frame_address_slot)
+{
+	const uint64_t slot =
+		step->walk->registers.values[REGISTER_FP] + (uint64_t)frame_address_slot;
+	return try_rule(step, &frame_pointer_rule, PROOF_CALL) &&
+	       stack_word(step->walk->snapshot, slot, &step->caller.values[REGISTER_SP]) &&
+	       moves_outward(step);
+}
+
 static bool try_code(struct step *step)
 {
 	const struct exit_analysis *exit = sites_analyse_exit(step->sites, step->place);
 	if (exit->kind >= EXIT_RETURN) {
 		if (try_analysed_rule(step, &exit->rule, exit->kind == EXIT_CERTAIN))
 			return true;
-		if (exit->kind == EXIT_CERTAIN)
+		if (exit->kind == EXIT_CERTAIN && exit->rule.kind == RULE_OFFSETS)
 			return false;
 	}
 	const struct entry_analysis *entry = sites_analyse_entry(step->sites, step->place);
+	if (entry->frame_address_slot)
+		return try_realigned_frame(step, entry->frame_address_slot);
 	if (try_analysed_rule(step, &entry->rule, false))
 		return true;
+	if (exit->kind == EXIT_CERTAIN)
+		return false;
 	if (exit->kind == EXIT_DOUBTFUL && entry->rule.kind == RULE_NONE &&
 	    try_analysed_rule(step, &exit->rule, false))
 		return true;

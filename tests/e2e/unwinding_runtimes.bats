@@ -1,0 +1,89 @@
+#!/usr/bin/env bats
+# Whole stacks in runtimes that switch stacks or generate code.
+
+load common
+
+profile() {
+	"$PROF" record -q -F 999 -o out.folded "$@"
+}
+
+assert_whole() {
+	assert_at_least out.folded '^[^;]+;(?!\[truncated\])' "${1:-97}"
+}
+
+# go_program NAME SOURCE [FLAG...]: builds ./NAME.
+go_program() {
+	need go
+	(cd "$(dirname "$PROGRAMS/stacks/$2")" &&
+		GO111MODULE=off GOCACHE=$BATS_RUN_TMPDIR/go-cache GOFLAGS=-buildvcs=false \
+			go build -o "$BATS_TEST_TMPDIR/$1" "${@:3}" "./$(basename "$2")")
+}
+
+GO_MAIN='runtime.goexit;runtime.main;main.main;main.outer'
+
+@test "a stripped Go program is whole on goroutine and system stacks, and in the vdso" {
+	go_program work work.go -ldflags='-s -w'
+	profile -- ./work plain 0.5
+	assert_at_least out.folded "^work;$GO_MAIN;main.leaf" 90
+	profile -- ./work clock 0.5
+	assert_at_least out.folded "^work;$GO_MAIN;main.readClock" 90
+	profile -- ./work allocate 1
+	assert_whole
+	assert_some out.folded '^work;runtime.goexit;runtime.gcBgMarkWorker.*;runtime.systemstack;.*gcDrain'
+	profile -- ./work grow 1
+	assert_whole
+	assert_some out.folded '^work;runtime.goexit;.*main.recurse;runtime.morestack;runtime.newstack'
+	profile -- ./work yield 1
+	assert_some out.folded '^work;runtime.mcall;.*runtime.schedule'
+}
+
+@test "stacks pass from Go to C and back" {
+	go_program bridge cgo
+	profile -- ./bridge call 0.5
+	assert_at_least out.folded "^bridge;$GO_MAIN;.*;runtime.asmcgocall;.*c_leaf$" 90
+	profile -- ./bridge callback 0.7
+	assert_at_least out.folded "^bridge;$GO_MAIN;.*;c_middle;.*;runtime.cgocallback;.*main.goLeaf$" 90
+	profile -- ./bridge thread 0.7
+	assert_at_least out.folded '^bridge;_*clone3?;.*c_thread;c_middle;.*main.goLeaf$' 90
+	profile -e wall -- ./bridge sleep 0.7
+	grep c_sleep out.folded >sleep.folded
+	assert_at_least sleep.folded "^bridge;$GO_MAIN;.*;runtime.asmcgocall;.*c_sleep" 90
+}
+
+@test "Erlang's BIFs and collector are shown above the process that they work for" {
+	need erl erlc
+	erlc "$PROGRAMS/stacks/bifs.erl"
+	profile -- erl +S 2 +sbwt none -noshell -run bifs main 2
+	grep -E 'bifs:|term_to_binary|binary_to_term' out.folded >work.folded
+	assert_at_least work.folded 'normal_exit/0;.*bifs:loop/1;bifs:outer/1' 97
+	assert_some work.folded 'bifs:inner/1;.*term_to_binary'
+}
+
+@test "the sleeping threads of Erlang, Node and Java are whole" {
+	[[ -z ${PROF_SANITIZED:-} ]] || skip "no runtime matrix under sanitizers"
+	need erl node java
+	profile -F 99 -e wall -- erl -noshell -eval 'timer:sleep(1000), halt().'
+	assert_whole
+	profile -F 99 -e wall -- node -e 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 700)'
+	assert_whole
+	profile -F 99 -e wall -- java "$PROGRAMS/Chain.java" 0.2
+	assert_whole
+}
+
+@test "V8's interpreted and optimized frames are whole" {
+	need node
+	profile -- node "$PROGRAMS/stacks/work.js" 1.5
+	assert_whole
+	profile -- node --jitless "$PROGRAMS/stacks/work.js" 1
+	assert_whole
+}
+
+@test "the frame pointer alone walks a JVM that preserves it" {
+	[[ -z ${PROF_SANITIZED:-} ]] || skip "no runtime matrix under sanitizers"
+	need java javac
+	javac -d . "$PROGRAMS/Chain.java"
+	profile --unwinder fp -- java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit \
+		-XX:+PreserveFramePointer -XX:-Inline Chain 2
+	grep -F Chain.inner out.folded >inner.folded
+	assert_at_least inner.folded 'Chain.outer;Chain.middle;Chain.inner' 90
+}
