@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "profile/units.h"
-#include "symbols/elf_file.h"
 
 const struct frame_name *annotation_find_frame(struct annotation *annotation,
 					       const struct frame_name *names, size_t count)

@@ -12,12 +12,6 @@
 #include "base/reader.h"
 #include "base/vector.h"
 
-/* The one in base/vector.h does not accept a constant vector. */
-#undef vector_foreach
-#define vector_foreach(item, vector)                                                               \
-	for (__typeof__(&*(vector)->items) item = (vector)->items;                                 \
-	     item && item < (vector)->items + (vector)->count; item++)
-
 enum { ELF_PAGE_SIZE = 4096, LONGEST_BUILD_ID = 64 };
 
 struct build_id {

@@ -40,7 +40,7 @@ assert_lines_of() {
 	local pattern=''
 	record --lines --mark -- "$1"
 	for function in spin step mix; do
-		pattern+=";${function}[^;]*nested.c:$(line_of nested.c "line of $function")\\b[^;]*"
+		pattern+=";${function}[^;]*nested.c:$(line_of nested.c "line of $function")(_\\[i\\])?"
 	done
 	assert_at_least out.folded "$pattern\$" 90
 	assert_at_least out.folded ';step[^;]*_\[i\];mix[^;]*_\[i\]$' 90
@@ -204,9 +204,10 @@ serve() {
 		while (my $client = $server->accept) {
 			my ($path) = <$client> =~ m{^GET (/buildid/\w+/debuginfo) };
 			1 while <$client> =~ /\S/;
-			my $body = open(my $file, "<", "$ARGV[0]$path") ? do { local $/; <$file> } : "";
+			open my $file, "<", "$ARGV[0]$path";
+			read $file, my $body, 1e8;
 			print $client "HTTP/1.0 ", $body ? 200 : 404, " -\r\nContent-Length: ",
-				length $body, "\r\n\r\n", $body;
+				0 + length $body, "\r\n\r\n", $body;
 		}' -- "$1"
 	wait_until test -s port
 	URL=http://127.0.0.1:$(<port)

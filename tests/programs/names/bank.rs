@@ -17,8 +17,8 @@ mod ledger {
 #[inline(never)]
 fn work(book: &mut ledger::Book) {
     let post: fn(&mut ledger::Book) = ledger::Book::post;
-    book.post();
     unsafe { read_volatile(&post)(book) };
+    book.post();
 }
 
 fn main() {

@@ -1,7 +1,9 @@
 /* `weigh` spends 75% on one line and 25% on another. `descend` recurses twice on one line. */
 #include <time.h>
 
-#define SPIN(count) __asm__ volatile("mov $" #count ", %%ecx; 1: dec %%ecx; jnz 1b" ::: "rcx")
+/* Aligned, since a loop that straddles two cache lines is slower. */
+#define SPIN(count)                                                                                \
+	__asm__ volatile("mov $" #count ", %%ecx; .p2align 6; 1: dec %%ecx; jnz 1b" ::: "rcx")
 
 static __attribute__((noinline)) int weigh(void)
 {
