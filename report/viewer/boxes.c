@@ -75,10 +75,7 @@ struct boxes boxes_lay_out(const struct graph *graph, double least_width, uint32
 {
 	VECTOR(struct entry) entries = {0};
 	for (enum side_index side = 0; side < graph->side_count; side++)
-		for (const struct view_stack *stack = graph->sides[side].view->stacks.items;
-		     stack && stack < graph->sides[side].view->stacks.items +
-					      graph->sides[side].view->stacks.count;
-		     stack++)
+		vector_foreach (stack, &graph->sides[side].view->stacks)
 			vector_push(&entries, (struct entry){.stack = stack, .side = side});
 
 	struct layout layout = {.graph = graph, .least_width = least_width, .max_rows = max_rows};

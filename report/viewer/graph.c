@@ -31,8 +31,7 @@ static void merge_frames(struct graph *graph)
 		const struct view *view = graph->sides[side].view;
 		graph->sides[side].frame_numbers =
 			alloc_zeroed(view->frames.count + 1, sizeof(uint32_t));
-		for (const struct view_frame *frame = view->frames.items;
-		     frame && frame < view->frames.items + view->frames.count; frame++)
+		vector_foreach (frame, &view->frames)
 			vector_push(&all, (struct side_frame){frame, side});
 	}
 	vector_sort(&all, compare_side_frames);

@@ -62,8 +62,7 @@ static void write_sides(FILE *out, const struct graph *graph)
 	for (size_t i = 0; i < graph->side_count; i++) {
 		const struct graph_side *side = &graph->sides[i];
 		size_t frames = 0;
-		for (const struct view_stack *stack = side->view->stacks.items;
-		     stack && stack < side->view->stacks.items + side->view->stacks.count; stack++)
+		vector_foreach (stack, &side->view->stacks)
 			frames += stack->count;
 		fprintf(out, "%s{\"stacks\":%zu,\"frames\":%zu,\"scale\":%.17g}", comma(i),
 			side->view->stacks.count, frames, isfinite(side->scale) ? side->scale : 0);

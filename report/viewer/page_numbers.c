@@ -49,8 +49,7 @@ static void add_weight(struct encoder *encoder, double weight)
 static void add_stacks(struct encoder *encoder, const struct graph_side *side)
 {
 	const struct view_stack *previous = &(struct view_stack){0};
-	for (const struct view_stack *stack = side->view->stacks.items;
-	     stack && stack < side->view->stacks.items + side->view->stacks.count; stack++) {
+	vector_foreach (stack, &side->view->stacks) {
 		uint32_t shared = 0;
 		while (shared < stack->count && shared < previous->count &&
 		       stack->frames[shared] == previous->frames[shared])
@@ -67,8 +66,7 @@ static void add_stacks(struct encoder *encoder, const struct graph_side *side)
 static void add_events(struct encoder *encoder, const struct view *view)
 {
 	uint64_t previous_us = 0;
-	for (const struct view_event *event = view->events.items;
-	     event && event < view->events.items + view->events.count; event++) {
+	vector_foreach (event, &view->events) {
 		const uint64_t time_us = event->time_ns / 1000;
 		add_number(encoder, time_us - previous_us);
 		add_number(encoder, event->thread);

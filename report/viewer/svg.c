@@ -82,8 +82,7 @@ static void write_heading(FILE *out, const struct caption *caption)
 	fprintf(out, "<text class=\"title\" x=\"%d\" y=\"30\">", MARGIN);
 	write_shortened(out, caption->title, MAX_TITLE_CHARACTERS);
 	fprintf(out, "</text>\n<text class=\"facts\" x=\"%d\" y=\"50\">", MARGIN);
-	for (const struct caption_fact *fact = caption->facts.items;
-	     fact && fact < caption->facts.items + caption->facts.count; fact++) {
+	vector_foreach (fact, &caption->facts) {
 		fprintf(out, "<tspan dx=\"%d\">%s </tspan><tspan class=\"%s\">",
 			fact == caption->facts.items ? 0 : 18, fact->label,
 			fact->warning ? "warning" : "value");
@@ -164,8 +163,7 @@ static void write_legend(FILE *out, const struct graph *graph, const struct boxe
 		return;
 	}
 	bool shown[CLASS_COUNT] = {0};
-	for (const struct box *box = boxes->all.items;
-	     box && box < boxes->all.items + boxes->all.count; box++)
+	vector_foreach (box, &boxes->all)
 		if (box->frame)
 			shown[palette_classify(box->frame)] = true;
 	for (size_t i = 0; i < CLASS_COUNT; i++)
