@@ -28,7 +28,8 @@ static const double base_lightness = 0.70;
 
 static bool is_library(const char *module)
 {
-	return module && (text_ends_with(module, ".so") || strstr(text_basename(module), ".so."));
+	return module && (text_ends_with(module, ".so") || strcmp(module, "[vdso]") == 0 ||
+			  strstr(text_basename(module), ".so."));
 }
 
 enum frame_class palette_classify(const struct view_frame *frame)

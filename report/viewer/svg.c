@@ -1,5 +1,6 @@
 /* The still picture: a heading, the flames growing upward, and a legend. It has no script. */
 #include <ctype.h>
+#include <math.h>
 
 #include "report/flame.h"
 #include "report/viewer/boxes.h"
@@ -174,7 +175,9 @@ static void write_legend(FILE *out, const struct graph *graph, const struct boxe
 struct error *svg_write(FILE *out, const struct rendering *rendering)
 {
 	AUTO_GRAPH struct graph graph = graph_of(rendering);
-	struct boxes boxes = boxes_lay_out(&graph, least_box_width / GRAPH_WIDTH, MAX_ROWS);
+	const double least_share =
+		fmax(least_box_width / GRAPH_WIDTH, rendering->options->percent_limit / 100);
+	struct boxes boxes = boxes_lay_out(&graph, least_share, MAX_ROWS);
 	const char *remark = !boxes.rows ? "The profile is empty."
 			     : boxes.cut ? "Deeper frames are not drawn."
 					 : NULL;

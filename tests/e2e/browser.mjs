@@ -6,7 +6,7 @@ import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 
-const ROW_HEIGHT = 20;
+const ROW_HEIGHT = 18;
 
 const [file, fragment = ''] = process.argv[2].split('#');
 const address = pathToFileURL(file).href;
@@ -48,7 +48,7 @@ const helpers = {
     page.$eval(
       '#flame canvas',
       (canvas, [x, y]) => [...canvas.getContext('2d').getImageData(x * canvas.width, y, 1, 1).data],
-      [share, row * ROW_HEIGHT + 2],
+      [share, row * ROW_HEIGHT + 1],
     ),
 
   async press(...keys) {

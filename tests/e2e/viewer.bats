@@ -223,4 +223,6 @@ write_shop() {
 	grep -q '"render"' shop.html
 	grep -q '<title>render (60 samples, 60.00%)</title>' shop.svg
 	run ! grep -qi '<script' shop.svg
+	"$PROF" report --percent-limit 15 -o wide.svg shop.folded
+	[[ $(grep -o '<title>[a-z]*' wide.svg | cut -c8- | xargs) == 'all shop main parse copy render draw' ]]
 }

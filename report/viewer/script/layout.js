@@ -12,7 +12,7 @@ import { tree, widthOf } from './tree.js';
  * @typedef {{nodes: TreeNode[], left: number, width: number, narrow: boolean}} Box
  */
 
-export const ROW_HEIGHT = 20;
+export const ROW_HEIGHT = 18;
 const LEAST_BOX_WIDTH = 0.5;
 const ROUNDING = 1e-6;
 

@@ -50,7 +50,7 @@ function fitName(context, name, room) {
 function paintLabel(context, node, left, top, width) {
   const room = width - 2 * LABEL_INSET + 2;
   const name = fitName(context, node.name, room);
-  const baseline = top + ROW_HEIGHT - 6;
+  const baseline = top + ROW_HEIGHT - 5;
   context.fillText(name, left + LABEL_INSET, baseline);
   if (name !== node.name || room < 90) return;
   const figure = isDifference ? formatChange(node.now - node.old) : formatShare(node.now, tree().root.now);
