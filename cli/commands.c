@@ -8,6 +8,8 @@ const struct command commands[] = {
 	 "run a command, and profile it and every process that it starts", 1, 0, record_command},
 	{"attach", COMMAND_ATTACH, "PID|NAME...", "profile running processes and their descendants",
 	 1, SIZE_MAX, record_command},
+	{"dump", COMMAND_DUMP, "PID|NAME...",
+	 "print every thread's stack once, and what it waits for", 1, SIZE_MAX, dump_command},
 	{"report", COMMAND_REPORT, "[FILE...]",
 	 "render recordings or folded files (default prof.data)", 0, SIZE_MAX, report_command},
 	{"diff", COMMAND_DIFF, "OLD NEW", "show what grew and shrank between two profiles", 2, 2,

@@ -6,6 +6,9 @@ libprof_a_SOURCES += \
 	cli/commands.c \
 	cli/commands.h \
 	cli/diff.c \
+	cli/dump.c \
+	cli/dump.h \
+	cli/dump_text.c \
 	cli/handoff.c \
 	cli/handoff.h \
 	cli/help.c \

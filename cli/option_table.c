@@ -93,7 +93,7 @@ static const struct option_spec shaping[] = {
 	{"pids", 0, NULL, SHAPING, OPTION_FLAG, AT(shape.pids), "add the pid to the process frame"},
 	{"lines", 0, NULL, SHAPING | COMMAND_DUMP, OPTION_FLAG, AT(shape.lines),
 	 "add file:line to each frame"},
-	{"mark", 0, NULL, SHAPING | COMMAND_DUMP, OPTION_FLAG, AT(shape.mark),
+	{"mark", 0, NULL, SHAPING, OPTION_FLAG, AT(shape.mark),
 	 "add _[j] to JIT frames and _[i] to inlined ones"},
 	{"show-interpreter", 0, NULL, SHAPING | COMMAND_DUMP, OPTION_FLAG,
 	 AT(shape.show_interpreter), "keep an interpreter's own frames between its functions"},
