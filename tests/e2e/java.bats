@@ -86,7 +86,7 @@ blocked_threads() {
 
 	"$PROF" report --threads --mark -o marked.folded prof.data
 	assert_some marked.folded '^java;blocked-in-sleep-with-a-long-name;.*Blocked\.inner_\[i\]'
-	assert_some marked.folded ';java\.lang\.Thread\.run;.*;Blocked\.outer_\[j\]'
+	assert_some marked.folded ';java\.lang\.Thread\.run.*;Blocked\.outer_\[j\]'
 	assert_some marked.folded 'Blocked\.lambda.*;InstanceKlass::initialize_impl;.*Initializer\.<clinit>'
 	assert_some marked.folded '^java;mäin-主-😀;.*;Blocked\.main'
 }
@@ -121,7 +121,7 @@ through_jni() {
 	use_jdk "$1"
 	"$PROF" record -q -o all.folded -- "${JAVA[@]}" Callback "$(program java/callback -shared -fPIC)" 1
 	only all.folded ';churn ' >churn.folded
-	assert_at_least churn.folded "^java;[^[]*$MAIN"'Callback\.main;Callback\.outward;Java_Callback_outward;call_java;jni_CallStaticVoidMethod;.*;Callback\.inward;Callback\.burn;Java_Callback_burn;churn ' 99.5
+	assert_at_least churn.folded "^java;[^[]*$MAIN"'Callback\.main;Callback\.outward;Java_Callback_outward;call_java;jni_CallStaticVoidMethod;.*;Callback\.inward;Callback\.burn;Java_Callback_burn;churn$' 99.5
 }
 
 virtual_threads() {
@@ -179,10 +179,10 @@ virtual_threads() {
 	run -0 "$PROF" record -o prof.data -- "${JAVA[@]}" -XX:+UseSerialGC Chain 2
 	[[ $output != *DebugNonSafepoints* ]] || fail "$output"
 	"$PROF" report --focus 'Chain\.main' -o chain.folded prof.data
-	assert_share chain.folded 'Chain\.main;Chain\.outer;Chain\.middle;Chain\.inner ' 75 4
-	assert_share chain.folded 'Chain\.main;Chain\.outer;Chain\.side ' 25 4
+	assert_share chain.folded 'Chain\.main;Chain\.outer;Chain\.middle;Chain\.inner$' 75 4
+	assert_share chain.folded 'Chain\.main;Chain\.outer;Chain\.side$' 25 4
 	"$PROF" report --focus 'Chain\.main' --skip-frames 1 -o skipped.folded prof.data
-	assert_share skipped.folded 'Chain\.outer;Chain\.middle ' 75 4
+	assert_share skipped.folded 'Chain\.outer;Chain\.middle$' 75 4
 }
 
 @test "the summary names the flag that makes inlined leaves exact" {
@@ -198,9 +198,9 @@ virtual_threads() {
 	"$PROF" attach -q -F 999 -d 1.5 -o all.folded "$PID"
 	assert_some all.folded 'Steady\.handles;Steady\$\$Lambda\.applyAsLong;Steady\.handles_lambda'
 	assert_some all.folded 'Steady\.handles;java\.lang\.invoke\.\w+\$\w+\.invokeExact_MT'
-	assert_some all.folded 'Steady\.megamorphic;vtable stub '
-	assert_some all.folded 'Steady\.intrinsics_checksum;.*;(updateBytesCRC32|StubRoutines) '
-	assert_none all.folded '(Lambda|\$MH)[$+/]+\d|;(Interpreter|call_stub)[; ]'
+	assert_some all.folded 'Steady\.megamorphic;vtable stub$'
+	assert_some all.folded 'Steady\.intrinsics_checksum;.*;(updateBytesCRC32|StubRoutines)$'
+	assert_none all.folded '(Lambda|\$MH)[$+/]+\d|;(Interpreter|call_stub)\b'
 }
 
 @test "dump shows Java frames and full thread names at the first look" {
@@ -217,7 +217,7 @@ virtual_threads() {
 	"$PROF" record -q -o all.folded -- "${JAVA[@]}" Callback \
 		"$(program java/callback -shared -fPIC -DHIDE_CALLERS)" 1
 	only all.folded ';churn ' >churn.folded
-	assert_at_least churn.folded "$MAIN"'Callback\.main;.*;Callback\.burn;\[lost native frames\];churn ' 98
+	assert_at_least churn.folded "$MAIN"'Callback\.main;.*;Callback\.burn;\[lost native frames\];churn$' 98
 }
 
 @test "thread names are read under each layout of objects" {

@@ -214,6 +214,29 @@ TEST(known_code_is_named_after_the_jvm_has_gone)
 	scene_free(scene);
 }
 
+TEST(a_caller_that_can_no_longer_be_read_is_not_stepped_over)
+{
+	struct scene *scene = scene_new();
+	walk_leaf(scene);
+	*slot(scene, scene->caller_sp - 8) =
+		fake_compile(scene->fake, 4, FAKE_MAIN, 3) + FAKE_CALL_OFFSET;
+	scene->fake->is_gone = true;
+	assert_string_equal(walk_leaf(scene), "inlined:31(i) leaf:40 cut");
+	scene_free(scene);
+}
+
+TEST(stale_return_addresses_that_lead_nowhere_are_passed_over)
+{
+	struct scene *scene = scene_new();
+	const uint64_t routine = fake_set_blob(scene->fake, 4, "StubRoutines (2)", 0);
+	scene->sp -= 16;
+	for (unsigned i = 0; i < 4; i++)
+		push_frame(scene, scene->leaf_code + FAKE_CALL_OFFSET, 0, FAKE_FRAME_BYTES);
+
+	assert_string_equal(walk_at(scene, routine, scene->sp, 0), "StubRoutines:0 " CALLERS);
+	scene_free(scene);
+}
+
 TEST(a_stack_that_was_not_copied_whole_is_cut)
 {
 	struct scene *scene = scene_new();
@@ -371,6 +394,8 @@ int main(void)
 		cmocka_unit_test(a_frame_that_awaits_deoptimization_keeps_its_place),
 		cmocka_unit_test(new_code_at_an_old_address_gets_its_own_name),
 		cmocka_unit_test(known_code_is_named_after_the_jvm_has_gone),
+		cmocka_unit_test(a_caller_that_can_no_longer_be_read_is_not_stepped_over),
+		cmocka_unit_test(stale_return_addresses_that_lead_nowhere_are_passed_over),
 		cmocka_unit_test(a_stack_that_was_not_copied_whole_is_cut),
 		cmocka_unit_test(tables_that_lack_a_field_are_refused_with_its_name),
 		cmocka_unit_test(torn_memory_and_stacks_give_no_invented_method),

@@ -4,7 +4,7 @@
 
 enum {
 	/*
-	 * Stacks are full of stale return addresses, and one may pass for a frame. It does not lead
+	 * Stacks are full of stale return addresses, and one may pass for a frame. It hardly leads
 	 * on through this many, so a walk that is cut after them was right as far as it went.
 	 */
 	CONVINCING_FRAMES = 3,
@@ -199,7 +199,7 @@ bool callers_follow(struct walker *walker, struct frame_position position, uint6
 
 	if (last == STEP_ENDED)
 		return true;
-	if (steps >= CONVINCING_FRAMES) {
+	if (steps >= CONVINCING_FRAMES && (last == STEP_NOT_COPIED || walker->accepts_break)) {
 		segment->end = last == STEP_NOT_COPIED ? SEGMENT_OUT_OF_STACK : SEGMENT_BROKEN;
 		return true;
 	}

@@ -31,6 +31,11 @@ bool top_frame_try_saved(const struct top_frame *top, uint64_t sp)
 	return caller_with_sp(top->walker, sp, &caller) && callers_follow(top->walker, caller, 0);
 }
 
+bool top_frame_may_search(const struct top_frame *top)
+{
+	return !top->walker->accepts_break && !jvm_is_gone(&top->walker->jvm);
+}
+
 static bool starts_with(const uint8_t *code, const char *pattern)
 {
 	return memcmp(code, pattern, strlen(pattern)) == 0;
@@ -73,7 +78,12 @@ static bool try_frameless(const struct top_frame *top, enum frame_phase phase)
 static bool try_whole_frame(const struct top_frame *top, uint64_t frame_bytes)
 {
 	const uint64_t first = top->sp + top->sp % FRAME_ALIGNMENT + frame_bytes;
-	for (uint64_t pushed = 0; pushed <= MAX_PUSHED_BYTES; pushed += FRAME_ALIGNMENT)
+	if (top_frame_try_saved(top, first))
+		return true;
+	if (!top_frame_may_search(top))
+		return false;
+	for (uint64_t pushed = FRAME_ALIGNMENT; pushed <= MAX_PUSHED_BYTES;
+	     pushed += FRAME_ALIGNMENT)
 		if (top_frame_try_saved(top, first + pushed))
 			return true;
 	return false;

@@ -31,6 +31,9 @@ bool top_frame_try(const struct top_frame *top, uint64_t pc, uint64_t sp);
 /* Follows the caller with that sp, supposing that its return address and rbp lie just below. */
 bool top_frame_try_saved(const struct top_frame *top, uint64_t sp);
 
+/* Whether to look further up the stack. That could step over a caller which cannot be read. */
+bool top_frame_may_search(const struct top_frame *top);
+
 /* 0 if the word was not copied, or the register is unknown. */
 uint64_t top_frame_word(const struct top_frame *top, uint64_t address);
 uint64_t top_frame_register(const struct top_frame *top, enum register_id id);

@@ -118,7 +118,8 @@ static bool try_recorded_size(const struct top_frame *top, const struct blob *bl
 
 static bool search_stack(const struct top_frame *top, const struct blob *blob)
 {
-	for (uint64_t offset = 0; offset < MAX_SEARCH_BYTES; offset += WORD) {
+	const uint64_t reach = top_frame_may_search(top) ? MAX_SEARCH_BYTES : WORD;
+	for (uint64_t offset = 0; offset < reach; offset += WORD) {
 		const uint64_t slot = top->sp + offset;
 		const uint64_t pushed_fp = top_frame_word(top, slot - WORD);
 		if (!code_cache_contains(&top->walker->code, top_frame_word(top, slot)))

@@ -105,10 +105,13 @@ static bool walk_once(struct walker *walker, const struct registers *registers, 
 const struct segment *walker_walk(struct walker *walker, const struct registers *registers,
 				  bool pc_is_exact, struct frame_position anchor)
 {
-	if (!walk_once(walker, registers, pc_is_exact, anchor) && !walker->jvm.leases_revoked) {
+	walker->accepts_break = false;
+	if (!walk_once(walker, registers, pc_is_exact, anchor)) {
 		walker->jvm.leases_revoked = true;
-		walk_once(walker, registers, pc_is_exact, anchor);
+		walker->accepts_break = !walk_once(walker, registers, pc_is_exact, anchor);
 	}
+	if (walker->accepts_break)
+		walk_once(walker, registers, pc_is_exact, anchor);
 	if (walker->segment.end == SEGMENT_WHOLE && walker->segment.has_next_anchor)
 		walker->has_run_java = true;
 	return &walker->segment;

@@ -52,6 +52,8 @@ struct walker {
 
 	const struct snapshot *snapshot; /* the one being walked */
 	struct segment segment;		 /* the last result */
+	/* For the last try: a chain may break off, and so no caller is searched for. */
+	bool accepts_break;
 };
 
 /* Before each snapshot, once `jvm.layout` is set. Fails while the JVM has no code cache. */
