@@ -9,6 +9,7 @@ LDADD = libprof.a $(DEPS_LIBS) -lm $(CMOCKA_LIBS)
 
 bin_PROGRAMS = prof
 prof_SOURCES = cli/main.c
+prof_LDFLAGS = $(AM_LDFLAGS) $(STATIC_LDFLAGS)
 prof_LDADD = libprof.a $(DEPS_LIBS) -lm
 
 noinst_LIBRARIES = libprof.a
@@ -16,7 +17,8 @@ libprof_a_SOURCES =
 unit_tests =
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES)
-EXTRA_DIST = README.md docs scripts tests/e2e tests/programs tests/unit/unit.h
+EXTRA_DIST = README.md docs scripts tests/e2e tests/programs tests/unit/unit.h \
+	tests/package.json tests/package-lock.json
 
 include base/local.mk
 include trace/local.mk
@@ -28,6 +30,31 @@ include profile/local.mk
 include report/local.mk
 include report/viewer/local.mk
 include cli/local.mk
+
+# The man page and the completions are made from --help, so they follow the option table.
+bashcompletiondir = $(datadir)/bash-completion/completions
+zshcompletiondir = $(datadir)/zsh/site-functions
+nodist_man1_MANS = prof.1
+nodist_bashcompletion_DATA = completions/prof
+nodist_zshcompletion_DATA = completions/_prof
+CLEANFILES += prof.1 completions/prof completions/_prof
+
+prof.1: prof$(EXEEXT) $(srcdir)/docs/prof.1.in $(srcdir)/scripts/make-manual
+	$(AM_V_GEN)$(srcdir)/scripts/make-manual ./prof $(srcdir)/docs/prof.1.in >$@.tmp && mv $@.tmp $@
+completions/prof: prof$(EXEEXT) $(srcdir)/scripts/make-completion
+	@$(MKDIR_P) completions
+	$(AM_V_GEN)$(srcdir)/scripts/make-completion ./prof bash >$@.tmp && mv $@.tmp $@
+completions/_prof: prof$(EXEEXT) $(srcdir)/scripts/make-completion
+	@$(MKDIR_P) completions
+	$(AM_V_GEN)$(srcdir)/scripts/make-completion ./prof zsh >$@.tmp && mv $@.tmp $@
+
+install-data-local:
+	$(MKDIR_P) "$(DESTDIR)$(docdir)/docs"
+	$(INSTALL_DATA) $(srcdir)/README.md "$(DESTDIR)$(docdir)"
+	$(INSTALL_DATA) $(srcdir)/docs/*.md $(srcdir)/docs/*.svg "$(DESTDIR)$(docdir)/docs"
+uninstall-local:
+	rm -f "$(DESTDIR)$(docdir)/README.md"
+	cd $(srcdir) && for page in docs/*.md docs/*.svg; do rm -f "$(DESTDIR)$(docdir)/$$page"; done
 
 # tests/unit/NAME_test is built from tests/unit/NAME_test.c.
 if HAVE_CMOCKA

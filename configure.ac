@@ -19,12 +19,18 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings fail t
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
+AC_ARG_ENABLE([static], [AS_HELP_STRING([--enable-static],
+	[link one static binary, without --push and debuginfod])])
+AS_IF([test "$enable_static" = yes],
+	[STATIC_LDFLAGS=-static; pkg_config_static=--static; with_curl=no; with_debuginfod=no])
+AC_SUBST([STATIC_LDFLAGS])
+
 dnl PROF_REQUIRE(pkg-config name, Debian package)
 AC_DEFUN([PROF_REQUIRE], [
 	AC_MSG_CHECKING([for $1])
 	PKG_CHECK_EXISTS([$1], [AC_MSG_RESULT([yes]); packages="$packages $1"],
 		[AC_MSG_RESULT([no])
-		 AC_MSG_ERROR([$1 is required: install $2, or run scripts/install-packages])])])
+		 AC_MSG_ERROR([$1 is required: install $2, or run scripts/install-packages build])])])
 
 dnl PROF_OPTIONAL(option, pkg-config name, Debian package, macro, purpose)
 AC_DEFUN([PROF_OPTIONAL], [
@@ -52,7 +58,7 @@ PROF_OPTIONAL([ncurses], [ncursesw], [libncurses-dev], [HAVE_NCURSES], [the scre
 
 dnl Libraries' headers are system headers, so that prof's warnings do not apply to them.
 DEPS_CFLAGS=`$PKG_CONFIG --cflags-only-I $packages | sed 's/\(^\| \)-I/ -isystem /g'`
-DEPS_LIBS=`$PKG_CONFIG --libs $packages`
+DEPS_LIBS=`$PKG_CONFIG $pkg_config_static --libs $packages`
 
 AC_ARG_WITH([libiberty],
 	[AS_HELP_STRING([--without-libiberty], [leave out demangling, a static LGPL library])])
