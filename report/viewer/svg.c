@@ -18,7 +18,7 @@ enum {
 	LABEL_INSET = 4,
 	MAX_ROWS = 1000,
 	MAX_TITLE_CHARACTERS = 110,
-	MAX_FACT_CHARACTERS = 60,
+	MAX_FACT_CHARACTERS = 180, /* of all facts; the first ones matter most */
 };
 
 static const double least_box_width = 0.3;
@@ -83,11 +83,15 @@ static void write_heading(FILE *out, const struct caption *caption)
 	fprintf(out, "<text class=\"title\" x=\"%d\" y=\"30\">", MARGIN);
 	write_shortened(out, caption->title, MAX_TITLE_CHARACTERS);
 	fprintf(out, "</text>\n<text class=\"facts\" x=\"%d\" y=\"50\">", MARGIN);
+	size_t characters = 0;
 	vector_foreach (fact, &caption->facts) {
+		characters += strlen(fact->label) + strlen(fact->value) + 4;
+		if (characters > MAX_FACT_CHARACTERS)
+			break;
 		fprintf(out, "<tspan dx=\"%d\">%s </tspan><tspan class=\"%s\">",
 			fact == caption->facts.items ? 0 : 18, fact->label,
 			fact->warning ? "warning" : "value");
-		write_shortened(out, fact->value, MAX_FACT_CHARACTERS);
+		write_text(out, fact->value);
 		fputs("</tspan>", out);
 	}
 	fputs("</text>\n", out);
