@@ -5,7 +5,12 @@
 /* The JIT keeps the process in r13, and in rbx a pointer at most this far above the C sp. */
 enum { REGISTERS_ABOVE_SP = 128 };
 enum { LARGEST_SCHEDULER_BYTES = 1 << 17, MOST_SCHEDULERS = 1024, SCHEDULER_ALIGNMENT = 64 };
-enum { SEARCHED_FIELD_BYTES = 1024, SEARCHED_CODE_BYTES = 512 };
+enum {
+	SCHEDULER_FIELD_BYTES = 1024,
+	PROCESS_FIELD_BYTES = 256,
+	SEARCHED_CODE_BYTES = 512,
+	NORMAL_EXIT_BYTES = 64
+};
 
 #define RESTORE_SP "\x49\x8b\x65" /* mov rsp, [r13+OFFSET] */
 
@@ -98,29 +103,45 @@ static const struct scheduler *find_scheduler(struct erlang *erlang, const struc
 	return entry->pointer;
 }
 
-/* The offset of the first field in the runtime's copied state that holds `value`, or 0. */
-static int32_t find_field(const struct walk *walk, enum capture_slot slot, uint64_t value)
+/* The offset of the first field that holds `value`, or 0. */
+static int32_t find_field(const struct memory_range *structure, uint64_t value)
 {
-	const struct memory_range *range = &walk->snapshot->ranges[slot];
-	struct reader fields = reader_of(range->bytes, range->size);
+	struct reader fields = reader_of(structure->bytes, structure->size);
 	while (value && reader_remaining(&fields))
 		if (reader_u64(&fields) == value)
 			return (int32_t)fields.position - 8;
 	return 0;
 }
 
-static void learn_offsets(struct erlang *erlang, const struct walk *walk, const struct code *code)
+static void learn_current_process(struct erlang *erlang, const struct scheduler *scheduler,
+				  const struct walk *walk)
 {
-	if (!erlang->current_process && registers_has(&walk->registers, REGISTER_R13))
-		erlang->current_process = find_field(walk, CAPTURE_RUNTIME_STATE,
-						     walk->registers.values[REGISTER_R13]);
-	if (!erlang->stack_top) {
-		uint8_t bytes[SEARCHED_CODE_BYTES + 1] = {0};
-		const size_t size = code_read(code, walk->registers.values[REGISTER_PC], bytes,
-					      SEARCHED_CODE_BYTES);
-		const uint8_t *found = memmem(bytes, size, RESTORE_SP, strlen(RESTORE_SP));
-		erlang->stack_top = found ? found[strlen(RESTORE_SP)] : 0;
-	}
+	struct memory_range fields = walk->snapshot->ranges[CAPTURE_RUNTIME_STATE];
+	uint8_t bytes[SCHEDULER_FIELD_BYTES];
+	/* Until snapshots carry the fields, the same process may well be running still. */
+	if (!fields.size)
+		fields = (struct memory_range){.size = space_read_some(walk->space,
+								       scheduler->address, bytes,
+								       sizeof bytes),
+					       .bytes = bytes};
+	if (registers_has(&walk->registers, REGISTER_R13))
+		erlang->current_process = find_field(&fields, walk->registers.values[REGISTER_R13]);
+}
+
+static void learn_stack_top(struct erlang *erlang, const struct code *code, uint64_t pc)
+{
+	uint8_t bytes[SEARCHED_CODE_BYTES + 1] = {0};
+	const size_t size = code_read(code, pc, bytes, SEARCHED_CODE_BYTES);
+	const uint8_t *found = memmem(bytes, size, RESTORE_SP, strlen(RESTORE_SP));
+	erlang->stack_top = found ? found[strlen(RESTORE_SP)] : 0;
+}
+
+/* A whole walk ends with sp at the end of the heap. */
+static void learn_heap_end(struct erlang *erlang, const struct walk *walk)
+{
+	const int32_t distance = find_field(&walk->snapshot->ranges[CAPTURE_RUNTIME_EXTRA],
+					    walk->registers.values[REGISTER_SP]);
+	erlang->heap_end = distance ? erlang->stack_top + distance : 0;
 }
 
 static struct capture_address process_field(const struct erlang *erlang,
@@ -149,16 +170,14 @@ static void plan(const struct erlang *erlang, const struct scheduler *scheduler,
 	const struct capture_read left_stack = {top, end, top.base ? limit : 0};
 	walk_plan_read(walk, PLAN_FOR_THREAD, CAPTURE_SECOND_STACK, &left_stack);
 
-	/* These two are copied only to learn from. */
+	/* The scheduler's fields are copied only to learn from. */
 	const struct capture_read scheduler_fields = {
 		{CAPTURE_AT_ADDRESS, .offset = scheduler->address},
-		.length = erlang->current_process ? 0 : SEARCHED_FIELD_BYTES,
+		.length = erlang->current_process ? 0 : SCHEDULER_FIELD_BYTES,
 	};
 	walk_plan_read(walk, PLAN_FOR_THREAD, CAPTURE_RUNTIME_STATE, &scheduler_fields);
-	const struct capture_read process_fields = {
-		{CAPTURE_AT_REGISTER, REGISTER_R13},
-		.length = erlang->heap_end ? 0 : SEARCHED_FIELD_BYTES,
-	};
+	struct capture_read process_fields = {top, .length = top.base ? PROCESS_FIELD_BYTES : 0};
+	process_fields.start.dereferences = 1;
 	walk_plan_read(walk, PLAN_FOR_THREAD, CAPTURE_RUNTIME_EXTRA, &process_fields);
 }
 
@@ -197,6 +216,19 @@ static enum step_result leave_scheduler_loop(const struct erlang *erlang, struct
 	return STEP_NO_RULE;
 }
 
+/* The collector moves the stack, and keeps the process's saved rbp, after its saved sp, in step. */
+static void follow_moved_stack(struct walk *walk)
+{
+	const struct memory_range *stack = &walk->snapshot->ranges[CAPTURE_SECOND_STACK];
+	const struct memory_range *fields = &walk->snapshot->ranges[CAPTURE_RUNTIME_EXTRA];
+	uint64_t fp;
+	/* Calls that cannot collect do not save rbp, but they leave it in place. */
+	if (registers_has(&walk->registers, REGISTER_FP) &&
+	    walk->registers.values[REGISTER_FP] - stack->address >= stack->size && fields->size &&
+	    stack_word(walk->snapshot, fields->address + 8, &fp))
+		registers_set(&walk->registers, REGISTER_FP, fp);
+}
+
 static enum step_result follow_frame_pointer(struct walk *walk)
 {
 	struct registers caller = {0};
@@ -217,6 +249,10 @@ static bool has_started(struct erlang *erlang, struct walk *walk)
 		space_read(walk->space, erlang->layout_variable, &erlang->has_frame_pointers,
 			   sizeof erlang->has_frame_pointers);
 		walk->target->planted_return = erlang->normal_exit;
+		/* The code of normal_exit calls C, like any other. */
+		const struct code code = {.pages = &walk->target->sites.pages};
+		if (erlang->normal_exit)
+			learn_stack_top(erlang, &code, erlang->normal_exit);
 	}
 	return erlang->normal_exit;
 }
@@ -230,9 +266,10 @@ static enum step_result step(void *state, struct walk *walk)
 	if (!sites_find_code(&walk->target->sites, pc, &code) || code.module ||
 	    !has_started(erlang, walk))
 		return STEP_DECLINED;
-	if (pc == erlang->normal_exit) {
-		if (!erlang->heap_end)
-			erlang->heap_end = find_field(walk, CAPTURE_RUNTIME_EXTRA, sp);
+	/* It is returned to at its start, and then ends the process. */
+	if (pc - erlang->normal_exit < NORMAL_EXIT_BYTES) {
+		if (!erlang->heap_end && pc == erlang->normal_exit)
+			learn_heap_end(erlang, walk);
 		walk->pc_is_exact = true;
 		walk_emit_address(walk);
 		return STEP_REACHED_ROOT;
@@ -241,7 +278,8 @@ static enum step_result step(void *state, struct walk *walk)
 	const struct scheduler *scheduler = find_scheduler(erlang, walk);
 	const bool is_on_c_stack = sp == scheduler->c_sp;
 	if (scheduler->address && (is_on_c_stack || walk->pc_is_exact)) {
-		learn_offsets(erlang, walk, &code);
+		if (!erlang->current_process)
+			learn_current_process(erlang, scheduler, walk);
 		plan(erlang, scheduler, walk);
 	}
 	const uint32_t frame_bytes = is_on_c_stack ? scheduler_frame_bytes(&code, pc) : 0;
@@ -253,6 +291,8 @@ static enum step_result step(void *state, struct walk *walk)
 	if (!erlang->has_frame_pointers || (walk->pc_is_exact && !is_on_c_stack))
 		return STEP_DECLINED;
 	walk_emit_address(walk);
+	if (is_on_c_stack)
+		follow_moved_stack(walk);
 	return follow_frame_pointer(walk);
 }
 

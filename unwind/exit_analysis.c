@@ -59,10 +59,16 @@ static struct rule rule_at_exit(const struct machine *machine, struct value retu
 static void offer_exit(struct search *search, const struct path *path, struct flow flow)
 {
 	const struct machine *machine = &path->machine;
-	const struct value sp = machine->registers[REGISTER_SP];
+	struct value sp = machine->registers[REGISTER_SP];
 	enum exit_kind kind = path->passed_call ? EXIT_RETURN : EXIT_CERTAIN;
 	if (flow.kind == FLOW_JUMP_COMPUTED)
 		kind = EXIT_DOUBTFUL;
+	/* A stub that binds a call pushes arguments for the resolver, and jumps to it. */
+	if (flow.kind == FLOW_JUMP_THROUGH_SLOT && value_is_from(sp, REGISTER_SP) &&
+	    sp.offset < 0) {
+		kind = EXIT_DOUBTFUL;
+		sp.offset = 0;
+	}
 	/* A call from no frame at all: most likely it never returned, and this is the next
 	 * function. */
 	if (value_is_from(sp, REGISTER_SP) && sp.offset <= path->call_sp)

@@ -1,5 +1,6 @@
 #include "unwind/site.h"
 
+#include "base/clock.h"
 #include "unwind/cfi.h"
 
 enum { MOST_GENERATED_SITES = 65536 };
@@ -8,6 +9,8 @@ struct site_analysis {
 	struct exit_analysis exit;
 	struct entry_analysis entry;
 	uint64_t exit_hash; /* in generated code: of the epilogue that `exit` was read from */
+	struct rule former_rule;
+	uint64_t replaced_by_ns;
 };
 
 static void clear_site(struct site *site)
@@ -108,23 +111,45 @@ static void learn(struct sites *sites, const struct place *place)
 			code->module, place->pc - !place->pc_is_exact - code->bias, &site->row);
 }
 
+static struct site_analysis *analysis_of(struct site *site)
+{
+	if (!site->analysis)
+		site->analysis = alloc_zeroed(1, sizeof *site->analysis);
+	return site->analysis;
+}
+
 static void forget_if_changed(const struct place *place)
 {
 	struct site *site = place->site;
 	const struct site_analysis *analysis = site->analysis;
+	const bool has_exit = analysis && analysis->exit_hash;
 	const uint64_t hash = code_hash_around(&place->code, place->pc);
-	if (hash != site->code_hash ||
-	    (analysis && analysis->exit_hash &&
-	     analysis->exit_hash != code_hash_around(&place->code, analysis->exit.exit_address)))
-		clear_site(site);
+	if (hash == site->code_hash &&
+	    (!has_exit ||
+	     analysis->exit_hash == code_hash_around(&place->code, analysis->exit.exit_address)))
+		return;
+	const struct rule former = has_exit ? analysis->exit.rule : (struct rule){0};
+	clear_site(site);
 	site->code_hash = hash;
+	if (former.kind == RULE_OFFSETS)
+		*analysis_of(site) = (struct site_analysis){.former_rule = former,
+							    .replaced_by_ns = clock_now_ns()};
+}
+
+bool sites_returns_to_new_code(struct sites *sites, uint64_t address)
+{
+	const struct mapping *mapping = space_find(sites->pages.space, address);
+	const struct code code = {.pages = &sites->pages};
+	uint64_t target;
+	return (!mapping || strstr(mapping->path, "memfd:")) &&
+	       code_call_before(&code, address, &target) != CALL_NONE;
 }
 
 bool sites_find(struct sites *sites, uint64_t pc, bool pc_is_exact, struct place *place)
 {
 	*place = (struct place){.pc = pc, .pc_is_exact = pc_is_exact};
 	const bool is_mapped = sites_find_code(sites, pc - !pc_is_exact, &place->code);
-	if (!is_mapped && !pc_is_exact)
+	if (!is_mapped && !pc_is_exact && !sites_returns_to_new_code(sites, pc))
 		return false;
 	struct map *known = is_mapped ? sites->of_mapping : &sites->generated;
 	const uint64_t key = ((pc - place->code.bias) << 1 | pc_is_exact) & INT64_MAX;
@@ -137,14 +162,7 @@ bool sites_find(struct sites *sites, uint64_t pc, bool pc_is_exact, struct place
 		forget_if_changed(place);
 	if (place->site->rule.kind == RULE_NOT_SOUGHT)
 		learn(sites, place);
-	return is_mapped;
-}
-
-static struct site_analysis *analysis_of(struct site *site)
-{
-	if (!site->analysis)
-		site->analysis = alloc_zeroed(1, sizeof *site->analysis);
-	return site->analysis;
+	return true;
 }
 
 const struct exit_analysis *sites_analyse_exit(struct sites *sites, const struct place *place)
@@ -165,4 +183,12 @@ const struct entry_analysis *sites_analyse_entry(struct sites *sites, const stru
 	if (entry->rule.kind == RULE_NOT_SOUGHT)
 		*entry = entry_analyse(sites->decoder, &place->code, place->pc, place->pc_is_exact);
 	return entry;
+}
+
+const struct rule *sites_former_rule(const struct sites *sites, const struct place *place)
+{
+	const struct site_analysis *analysis = place->site->analysis;
+	return analysis && sites->pages.snapshot_ns < analysis->replaced_by_ns
+		       ? &analysis->former_rule
+		       : NULL;
 }

@@ -44,8 +44,17 @@ void sites_free(struct sites *sites);
 /* False if nothing executable is mapped at `address`; `*code` then reads whatever is there. */
 bool sites_find_code(struct sites *sites, uint64_t address, struct code *code);
 
-/* The same for a frame's pc. Only an exact pc gets a site although the result is false. */
+/*
+ * Whether a return address is in code that was generated after the mappings were last read. The
+ * worker notices a new library at once, but new generated code only when a thread is stopped in it.
+ */
+bool sites_returns_to_new_code(struct sites *sites, uint64_t address);
+
+/* False for a return address that leads to no code; the place then has no site. */
 bool sites_find(struct sites *sites, uint64_t pc, bool pc_is_exact, struct place *place);
 
 const struct exit_analysis *sites_analyse_exit(struct sites *sites, const struct place *place);
 const struct entry_analysis *sites_analyse_entry(struct sites *sites, const struct place *place);
+
+/* The rule of the code that was replaced at this place, if the snapshot may be older than that. */
+const struct rule *sites_former_rule(const struct sites *sites, const struct place *place);

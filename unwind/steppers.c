@@ -30,7 +30,7 @@ static bool is_return_address(const struct step *step, uint64_t address, enum pr
 	struct code code;
 	uint64_t target;
 	if (!sites_find_code(sites, address - 1, &code))
-		return false;
+		return proof != PROOF_CALL && sites_returns_to_new_code(sites, address);
 	if (proof == PROOF_CODE || (proof == PROOF_CALL_IN_MODULE && !code.module) ||
 	    code_call_before(&code, address, &target) != CALL_NONE)
 		return true;
@@ -172,6 +172,19 @@ static bool try_code(struct step *step)
 	return (exit->uses_fp || fp_skips_nothing(step)) && try_frame_pointer(step);
 }
 
+/* Generated code is read after the snapshot, which may show what it has replaced. */
+static bool try_present_or_former_code(struct step *step)
+{
+	const struct rule *former = sites_former_rule(step->sites, step->place);
+	if (!former || !try_rule(step, former, PROOF_CALL))
+		return try_code(step);
+	const struct registers by_former = step->caller;
+	if (try_code(step))
+		return step->caller.values[REGISTER_SP] == by_former.values[REGISTER_SP];
+	step->caller = by_former;
+	return true;
+}
+
 /*
  * The frame pointer alone. The code is read only to see that the frame has one, and to leave an
  * interrupted frame, which may be a leaf that makes none or may not have made its own yet.
@@ -216,7 +229,7 @@ static bool try_method(struct step *step)
 		return try_frame_pointer_alone(step);
 	default:
 		/* Hand-written assembly may have CFI that is wrong. */
-		return try_table(step) || (!step->lacked_stack && try_code(step));
+		return try_table(step) || (!step->lacked_stack && try_present_or_former_code(step));
 	}
 }
 

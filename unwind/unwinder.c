@@ -73,10 +73,10 @@ static void emit_place(struct walk *walk, const struct place *place)
 	vector_push(&walk->stack->frames, {.location = location, .module = code->module});
 }
 
-static void find_place(const struct walk *walk, struct place *place)
+static bool find_place(const struct walk *walk, struct place *place)
 {
-	sites_find(&walk->target->sites, walk->registers.values[REGISTER_PC], walk->pc_is_exact,
-		   place);
+	return sites_find(&walk->target->sites, walk->registers.values[REGISTER_PC],
+			  walk->pc_is_exact, place);
 }
 
 void walk_emit_address(struct walk *walk)
@@ -124,8 +124,7 @@ static enum step_result step(struct walk *walk)
 		}
 	}
 	struct place place;
-	find_place(walk, &place);
-	if (!place.site)
+	if (!find_place(walk, &place))
 		return STEP_NO_RULE;
 	emit_place(walk, &place);
 	return steppers_step(walk, &place);
