@@ -75,12 +75,19 @@ static bool try_frameless(const struct top_frame *top, enum frame_phase phase)
 	return phase == PHASE_FP_PUSHED && top_frame_try_saved(top, top->sp + 2 * WORD);
 }
 
+static bool is_in_freed_code(struct walker *walker, uint64_t pc)
+{
+	return code_cache_contains(&walker->code, pc) &&
+	       !code_cache_find(&walker->code, &walker->jvm, pc, TRUST_LEASE);
+}
+
 static bool try_whole_frame(const struct top_frame *top, uint64_t frame_bytes)
 {
 	const uint64_t first = top->sp + top->sp % FRAME_ALIGNMENT + frame_bytes;
 	if (top_frame_try_saved(top, first))
 		return true;
-	if (!top_frame_may_search(top))
+	if (!top_frame_may_search(top) ||
+	    is_in_freed_code(top->walker, top_frame_word(top, first - WORD)))
 		return false;
 	for (uint64_t pushed = FRAME_ALIGNMENT; pushed <= MAX_PUSHED_BYTES;
 	     pushed += FRAME_ALIGNMENT)

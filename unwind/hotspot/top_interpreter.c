@@ -24,8 +24,9 @@ static bool before_frame(const struct top_frame *top, const struct method_entry 
 	for (uint64_t offset = 0; offset <= MAX_SCRATCH_BYTES; offset += WORD)
 		if (top_frame_try(top, top_frame_word(top, top->sp + offset), caller_sp))
 			return true;
-	/* An intrinsic returns through a register. */
-	return top_frame_try(top, top_frame_register(top, REGISTER_RAX), caller_sp) ||
+	/* An intrinsic may save all registers around a call, and returns through one. */
+	return top_frame_try(top, top_frame_word(top, caller_sp - WORD), caller_sp) ||
+	       top_frame_try(top, top_frame_register(top, REGISTER_RAX), caller_sp) ||
 	       top_frame_try(top, top_frame_register(top, REGISTER_RDI), caller_sp);
 }
 
