@@ -41,5 +41,6 @@ struct engine {
 	void (*tracee_ended)(struct worker *worker, pid_t tid);
 };
 
+extern const struct engine perf_engine;
 extern const struct engine sampler_engine;
 extern const struct engine socket_engine;

@@ -21,6 +21,8 @@
 
 static const struct engine *choose_engine(const struct tracer_options *options)
 {
+	if (options->engine == ENGINE_PERF)
+		return &perf_engine;
 	return options->event == EVENT_SOCKET ? &socket_engine : &sampler_engine;
 }
 

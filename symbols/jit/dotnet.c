@@ -53,9 +53,12 @@ const struct runtime runtime_dotnet = {
 	/* 1 is a perf map and a jitdump. Only the jitdump has the precompiled methods. */
 	.names_switch.variable = "DOTNET_PerfMapEnabled",
 	.names_switch.value = "1",
-	/* Otherwise .NET 10 logs a block of stubs that is not mapped yet, which ends its jitdump.
+	/*
+	 * .NET 10 logs a block of stubs that is not mapped yet, which ends its jitdump. 2 logs
+	 * stubs one by one instead, at a third more time for a start-up, and 4, where it is known,
+	 * not at all.
 	 */
-	.names_switch.companion = "DOTNET_PerfMapStubGranularity=2",
+	.names_switch.companion = "DOTNET_PerfMapStubGranularity=6",
 	.names_switch.other_files = WORDS("jit.dump", "perfinfo.map"),
 	.names_switch.conflicts = WORDS("*COMPlus_PerfMapEnabled=*", "*_PerfMapJitDumpPath=*"),
 };

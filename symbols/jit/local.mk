@@ -1,3 +1,5 @@
+include trace/perf/local.mk
+
 libprof_a_SOURCES += \
 	cli/runtime_files.c \
 	cli/runtime_files.h \

@@ -1,0 +1,336 @@
+/*
+ * The engine that never stops a target: the kernel copies the registers and the stack in its timer
+ * interrupt. The worker empties the rings every few milliseconds, rather than being woken for each
+ * sample, which the target would pay for. It must not wait longer, since a sample is of use only
+ * while /proc still shows its process.
+ */
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "trace/image.h"
+#include "trace/perf/events.h"
+#include "trace/perf/news.h"
+#include "trace/worker.h"
+
+static const uint64_t SHORTEST_INTERVAL_NS = 4 * NS_PER_MS;
+static const uint64_t LONGEST_INTERVAL_NS = 10 * NS_PER_MS;
+static const uint64_t EXIT_CHECK_INTERVAL_NS = 50 * NS_PER_MS;
+
+/* Where one program has just been started, more are likely to be, and they may be brief. */
+static const uint64_t ALERT_INTERVAL_NS = NS_PER_MS;
+static const uint64_t ALERT_DURATION_NS = 100 * NS_PER_MS;
+
+enum { MOST_ATTACH_ROUNDS = 8 };
+
+struct waiting_record {
+	uint64_t time_ns;
+	const struct perf_ring *ring;
+	uint64_t position;
+	size_t size;
+};
+
+struct perf_sampler {
+	struct perf_events events;
+	uint64_t period_ns; /* as asked for; the events' own is a little shorter */
+	uint64_t debt_ns;   /* sampled time that no snapshot has paid for */
+	uint64_t interval_ns, alert_until_ns, exit_check_ns;
+	VECTOR(struct waiting_record) waiting;
+	struct map exec_times; /* by pid, of the waiting records */
+	struct buffer spare;
+	bool attaching;
+	struct map
+		covered; /* while attaching: the threads that have events, their own or inherited */
+	uint64_t samples, samples_without_process;
+};
+
+static struct perf_sampler *sampler_of(const struct worker *worker)
+{
+	return worker->engine_state;
+}
+
+static struct error *start(struct worker *worker)
+{
+	if (!worker->options->frequency_hz)
+		return error_with_remedy(
+			error_new("cannot use perf events: they sample only threads that run"),
+			"use --engine ptrace");
+	struct perf_sampler *sampler = alloc_zeroed(1, sizeof *sampler);
+	worker->engine_state = sampler;
+	sampler->period_ns = MAX(NS_PER_S / worker->options->frequency_hz, 1);
+	sampler->interval_ns =
+		MIN(MAX(sampler->period_ns, SHORTEST_INTERVAL_NS), LONGEST_INTERVAL_NS);
+	TRY(perf_events_open(&sampler->events, worker->options,
+			     perf_events_draw_period_ns(clock_now_ns(), sampler->period_ns)));
+	worker->engine_fd = sampler->events.wakeup_fd;
+	if (sampler->events.event.exclude_kernel)
+		worker_note(
+			worker,
+			"time in the kernel is left out, as kernel.perf_event_paranoid keeps it "
+			"from ordinary users: run prof with sudo, or use --engine ptrace");
+	return NULL;
+}
+
+/* Only a target's descendants have events, so a process that writes a record is one. */
+static struct process *find_process(struct worker *worker, pid_t pid)
+{
+	struct process *process = targets_find_process(&worker->targets, pid);
+	if (process || !worker->options->follow_children || pid <= 0)
+		return process;
+	return targets_add_process(worker, pid, TARGET_IS_NEW);
+}
+
+static struct thread *find_thread(struct worker *worker, struct process *process, pid_t tid)
+{
+	struct thread *thread = targets_find_thread(&worker->targets, tid);
+	if (thread && thread->process == process)
+		return thread;
+	if (thread)
+		targets_end_thread(worker, thread);
+	return targets_add_thread(worker, process, tid, TARGET_IS_NEW);
+}
+
+static void take_birth(struct worker *worker, const struct perf_news *news)
+{
+	struct perf_sampler *sampler = sampler_of(worker);
+	if (sampler->attaching)
+		map_insert(&sampler->covered, (uint64_t)news->tid);
+	if (news->pid == news->tid)
+		sampler->alert_until_ns = clock_now_ns() + ALERT_DURATION_NS;
+	struct process *process = find_process(worker, news->pid);
+	if (process && find_thread(worker, process, news->tid))
+		image_begin(worker, process);
+}
+
+static void take_exec(struct worker *worker, const struct perf_news *news)
+{
+	struct process *process = find_process(worker, news->pid);
+	if (!process)
+		return;
+	sampler_of(worker)->alert_until_ns = clock_now_ns() + ALERT_DURATION_NS;
+	/* Without the right to read the process's memory, only this record tells of the exec. */
+	if (process->image.began_ns < news->time_ns && !image_notice_exec(worker, process))
+		image_end(worker, process, IMAGE_REPLACED);
+	image_begin(worker, process);
+}
+
+/* The main thread's id outlives an exec by another thread, so /proc has to confirm its end. */
+static void take_exit(struct worker *worker, const struct perf_news *news)
+{
+	struct thread *thread = targets_find_thread(&worker->targets, news->tid);
+	if (thread && news->tid != news->pid)
+		targets_end_thread(worker, thread);
+	else if (thread)
+		thread_read_stat(worker, thread, &(struct proc_stat){0});
+}
+
+/* The kernel copies on past the end of a stack, into whatever is mapped next. */
+static struct memory_range trim_stack(const struct image *image, struct memory_range stack)
+{
+	const struct trace_mapping *line = maps_find(&image->maps, stack.address);
+	if (line && !strcmp(line->path, "[stack]"))
+		stack.size = MIN(stack.size, line->end - stack.address);
+	return stack;
+}
+
+static void send_sample(struct worker *worker, struct process *process,
+			const struct perf_news *news)
+{
+	struct thread *thread = find_thread(worker, process, news->tid);
+	/* A brief thread is gone by now, and has left only its process's name. */
+	struct thread gone = {.tid = news->tid, .process = process, .ended = true};
+	memcpy(gone.name, process->image.name, sizeof gone.name);
+	const struct snapshot snapshot = {
+		.time_ns = news->time_ns,
+		.weight = 1,
+		.source = SNAPSHOT_PERF,
+		.activity = THREAD_RUNNING,
+		.syscall = -1,
+		.registers = news->registers,
+		.ranges[CAPTURE_STACK] = trim_stack(&process->image, news->stack),
+	};
+	image_send_snapshot(worker, thread ? thread : &gone, &snapshot);
+}
+
+static bool precedes_exec(const struct perf_sampler *sampler, const struct perf_news *news)
+{
+	const struct map_entry *exec = map_find(&sampler->exec_times, (uint64_t)news->pid);
+	return exec && news->time_ns < exec->number;
+}
+
+static void take_sample(struct worker *worker, const struct perf_news *news)
+{
+	struct perf_sampler *sampler = sampler_of(worker);
+	struct process *process = find_process(worker, news->pid);
+	if (!process && !worker->options->follow_children)
+		return;
+	/* Leaving out one sample in twenty or so makes each of the others worth a whole period. */
+	sampler->debt_ns += sampler->events.event.sample_period;
+	if (sampler->debt_ns < sampler->period_ns)
+		return;
+	sampler->debt_ns -= sampler->period_ns;
+	sampler->samples++;
+	if (!process || precedes_exec(sampler, news) || !image_begin(worker, process)) {
+		sampler->samples_without_process++;
+		return;
+	}
+	const uint32_t image = process->image.number;
+	send_sample(worker, process, news);
+	/* It has exec'd since the look at the rings, so its other waiting samples are void too. */
+	if (process->image.number != image)
+		map_insert(&sampler->exec_times, (uint64_t)news->pid)->number = clock_now_ns();
+}
+
+static void take_news(struct worker *worker, const struct perf_news *news)
+{
+	switch (news->kind) {
+	case PERF_NEWS_SAMPLE:
+		take_sample(worker, news);
+		break;
+	case PERF_NEWS_BIRTH:
+		take_birth(worker, news);
+		break;
+	case PERF_NEWS_EXEC:
+		take_exec(worker, news);
+		break;
+	case PERF_NEWS_EXIT:
+		take_exit(worker, news);
+		break;
+	case PERF_NEWS_LOST:
+		worker->stats.samples_dropped += news->lost_count;
+		break;
+	case PERF_NEWS_THROTTLED:
+		worker_note(worker, "the kernel throttled the sampling, which exceeds "
+				    "kernel.perf_event_max_sample_rate: lower -F");
+		break;
+	case PERF_NEWS_NOTHING:
+		break;
+	}
+}
+
+static struct perf_news read_waiting(struct perf_sampler *sampler,
+				     const struct waiting_record *record)
+{
+	return perf_news_read(
+		perf_ring_bytes(record->ring, record->position, record->size, &sampler->spare),
+		record->size);
+}
+
+static void list_records(struct perf_sampler *sampler, struct perf_ring *ring)
+{
+	struct waiting_record record = {.ring = ring};
+	for (struct perf_event_header header; perf_ring_next(ring, &record.position, &header);) {
+		record.size = header.size;
+		const struct perf_news news = read_waiting(sampler, &record);
+		record.time_ns = news.time_ns;
+		vector_push(&sampler->waiting, record);
+		if (news.kind == PERF_NEWS_EXEC) {
+			struct map_entry *exec =
+				map_insert(&sampler->exec_times, (uint64_t)news.pid);
+			exec->number = MAX(exec->number, news.time_ns);
+		}
+	}
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct waiting_record *a = left;
+	const struct waiting_record *b = right;
+	return COMPARE(a->time_ns, b->time_ns);
+}
+
+/* A thread moves between CPUs, so the rings' records are put in one order of time. */
+static void drain(struct worker *worker)
+{
+	struct perf_sampler *sampler = sampler_of(worker);
+	vector_foreach (ring, &sampler->events.rings)
+		perf_ring_look(ring);
+	vector_foreach (ring, &sampler->events.rings)
+		list_records(sampler, ring);
+	vector_sort(&sampler->waiting, compare_times);
+	vector_foreach (record, &sampler->waiting) {
+		const struct perf_news news = read_waiting(sampler, record);
+		take_news(worker, &news);
+	}
+	vector_foreach (ring, &sampler->events.rings)
+		perf_ring_release(ring);
+	sampler->waiting.count = 0;
+	map_free(&sampler->exec_times);
+}
+
+static struct error *cover_threads(struct worker *worker, struct process *process, bool *added)
+{
+	struct perf_sampler *sampler = sampler_of(worker);
+	for (size_t i = 0; i < process->threads.count; i++) {
+		const struct thread *thread = process->threads.items[i];
+		if (thread->ended || !thread->selected)
+			continue;
+		drain(worker);
+		if (map_find(&sampler->covered, (uint64_t)thread->tid))
+			continue;
+		map_insert(&sampler->covered, (uint64_t)thread->tid);
+		*added = true;
+		/* A descendant may be another user's, which image_begin() has noted. */
+		if (process->image.number || process->awaits_exec || !process->refused_since_ns)
+			TRY(perf_events_add_thread(&sampler->events, thread->tid));
+	}
+	return NULL;
+}
+
+/* A thread that is started meanwhile inherits events only if its creator has them by then. */
+static struct error *attach(struct worker *worker)
+{
+	struct perf_sampler *sampler = sampler_of(worker);
+	sampler->attaching = true;
+	bool added = true;
+	for (int round = 0; added && round < MOST_ATTACH_ROUNDS; round++) {
+		added = false;
+		if (round)
+			discovery_look(worker, clock_now_ns());
+		for (size_t i = 0; i < worker->targets.processes.count; i++)
+			TRY(cover_threads(worker, worker->targets.processes.items[i], &added));
+	}
+	sampler->attaching = false;
+	map_free(&sampler->covered);
+	return NULL;
+}
+
+static uint64_t advance(struct worker *worker, uint64_t now_ns)
+{
+	struct perf_sampler *sampler = sampler_of(worker);
+	drain(worker);
+	if (now_ns >= sampler->exit_check_ns) {
+		targets_notice_exits(worker);
+		sampler->exit_check_ns = now_ns + EXIT_CHECK_INTERVAL_NS;
+	}
+	return now_ns +
+	       (now_ns < sampler->alert_until_ns ? ALERT_INTERVAL_NS : sampler->interval_ns);
+}
+
+static void tracee_ended(struct worker *worker, pid_t tid UNUSED)
+{
+	if (worker->sampling)
+		drain(worker);
+}
+
+static void stop(struct worker *worker)
+{
+	struct perf_sampler *sampler = sampler_of(worker);
+	perf_events_stop(&sampler->events);
+	drain(worker);
+	perf_events_close(&sampler->events);
+	worker->engine_fd = -1;
+	if (sampler->samples_without_process > 10 + sampler->samples / 50)
+		worker_note(worker,
+			    "%.0f%% of the samples were left out, as their programs had ended "
+			    "before prof could read them",
+			    100 * (double)sampler->samples_without_process /
+				    (double)sampler->samples);
+}
+
+const struct engine perf_engine = {
+	.start = start,
+	.attach = attach,
+	.advance = advance,
+	.tracee_ended = tracee_ended,
+	.stop = stop,
+};

@@ -1,0 +1,177 @@
+#include "trace/perf/events.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "trace/perf/news.h"
+#include "trace/proc.h"
+
+enum {
+	/* A record's size has 16 bits, and the rest of a sample needs some of it. */
+	MOST_STACK_BYTES = (64 << 10) - 256,
+	SMALLEST_RING = 32 << 10,
+	LARGEST_RING = 16 << 20,
+	LARGEST_TOTAL = 256 << 20,
+	FEWEST_SAMPLES_IN_RING = 8,
+};
+
+/* A ring should hold the samples of this long, for the times when the worker gets no core. */
+static const uint64_t RING_DURATION_NS = 100 * NS_PER_MS;
+
+struct error *perf_events_explain(int code, long paranoia)
+{
+	static const char failure[] = "cannot use perf events";
+	if (code == EMFILE || code == ENFILE)
+		return error_with_remedy(
+			error_from_errno(code,
+					 "%s, which take a descriptor for each thread and CPU",
+					 failure),
+			"raise the hard limit (ulimit -Hn), or use --engine ptrace");
+	if (code == ENOSYS || code == ENOENT)
+		return error_with_remedy(error_new("%s: this kernel or sandbox has none", failure),
+					 "use --engine ptrace");
+	if (code != EACCES && code != EPERM)
+		return error_with_remedy(error_from_errno(code, "%s", failure),
+					 "use --engine ptrace");
+	if (code == EACCES && paranoia > 2)
+		return error_with_remedy(
+			error_new(
+				"%s: kernel.perf_event_paranoid is %ld, which keeps them for root",
+				failure, paranoia),
+			"use --engine ptrace, run prof with sudo, or `sysctl kernel.perf_event_paranoid=2`");
+	return error_with_remedy(
+		error_new(
+			"%s: a seccomp filter or a security module forbids them, as in a container",
+			failure),
+		"use --engine ptrace, or give the container CAP_PERFMON (docker run --cap-add PERFMON)");
+}
+
+static struct error *explain_errno(void)
+{
+	const int code = errno;
+	return perf_events_explain(code,
+				   proc_read_number("/proc/sys/kernel/perf_event_paranoid", 0));
+}
+
+uint64_t perf_events_draw_period_ns(uint64_t seed, uint64_t period_ns)
+{
+	/* The samples then walk through a program's period once in every 17 to 33 of them. */
+	return period_ns - period_ns * 3 / 100 - hash_number(seed) % (period_ns * 3 / 100 + 1);
+}
+
+static struct error *open_rings(struct perf_events *events)
+{
+	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
+		struct perf_ring ring;
+		if (perf_ring_open(&ring, cpu))
+			vector_push(&events->rings, ring);
+		else if (errno != ENODEV) /* it is offline */
+			return explain_errno();
+	}
+	return events->rings.count ? NULL : explain_errno();
+}
+
+static bool map_all_rings(struct perf_events *events, size_t size)
+{
+	bool mapped = true;
+	vector_foreach (ring, &events->rings)
+		mapped = mapped && perf_ring_map(ring, size);
+	for (size_t i = 0; !mapped && i < events->rings.count; i++)
+		perf_ring_unmap(&events->rings.items[i]);
+	return mapped;
+}
+
+/* Returns their size, which is as near to the wanted one as the limit on locked memory allows. */
+static size_t map_rings(struct perf_events *events, uint64_t wanted)
+{
+	size_t size = SMALLEST_RING;
+	while (size < MIN(wanted, (uint64_t)LARGEST_RING) &&
+	       2 * size * events->rings.count <= LARGEST_TOTAL)
+		size *= 2;
+	for (; size >= SMALLEST_RING; size /= 2)
+		if (map_all_rings(events, size))
+			return size;
+	return 0;
+}
+
+static bool is_accepted(struct perf_event_attr event)
+{
+	event.disabled = 1;
+	AUTO_CLOSE const int fd = perf_open_event(&event, 0, -1);
+	return fd >= 0;
+}
+
+static void choose_scope(struct perf_event_attr *event, const struct tracer_options *options)
+{
+	/* At perf_event_paranoid 2, an ordinary user gets no sample while in the kernel. */
+	event->exclude_kernel = !is_accepted(*event);
+	event->inherit = !options->tids.count;
+	/* Before Linux 5.13 children inherit as well, and their records are ignored. */
+	event->inherit_thread = event->inherit && !options->follow_children;
+	event->inherit_thread = event->inherit_thread && is_accepted(*event);
+	event->disabled = event->enable_on_exec = options->launch != NULL;
+}
+
+static struct error *watch_rings(struct perf_events *events)
+{
+	events->wakeup_fd = epoll_create1(EPOLL_CLOEXEC);
+	vector_foreach (ring, &events->rings)
+		if (epoll_ctl(events->wakeup_fd, EPOLL_CTL_ADD, ring->fd,
+			      &(struct epoll_event){.events = EPOLLIN}))
+			return error_from_errno(errno, "cannot wait for perf events");
+	return NULL;
+}
+
+struct error *perf_events_open(struct perf_events *events, const struct tracer_options *options,
+			       uint64_t period_ns)
+{
+	*events = (struct perf_events){.wakeup_fd = -1};
+	TRY(open_rings(events));
+	const size_t stack_bytes = MIN(options->stack_limit_bytes, (uint32_t)MOST_STACK_BYTES);
+	const uint64_t samples =
+		MAX(RING_DURATION_NS / period_ns, (uint64_t)2 * FEWEST_SAMPLES_IN_RING);
+	const size_t ring_size = map_rings(events, samples * stack_bytes);
+	if (!ring_size)
+		return error_with_remedy(
+			error_new(
+				"cannot use perf events: their buffers exceed the limit on locked memory"),
+			"raise it (ulimit -l), end your other profilers, or use --engine ptrace");
+	const size_t fitting_bytes = MIN(stack_bytes, ring_size / FEWEST_SAMPLES_IN_RING);
+	events->event = perf_news_event(period_ns, (uint32_t)fitting_bytes & ~UINT32_C(7));
+	choose_scope(&events->event, options);
+	return watch_rings(events);
+}
+
+struct error *perf_events_add_thread(struct perf_events *events, pid_t tid)
+{
+	vector_foreach (ring, &events->rings) {
+		const int fd = perf_open_event(&events->event, tid, ring->cpu);
+		if (fd < 0)
+			return errno == ESRCH ? NULL : explain_errno();
+		vector_push(&events->fds, fd);
+		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+			return explain_errno();
+	}
+	return NULL;
+}
+
+void perf_events_stop(struct perf_events *events)
+{
+	vector_foreach (fd, &events->fds)
+		close(*fd);
+	vector_free(&events->fds);
+}
+
+void perf_events_close(struct perf_events *events)
+{
+	perf_events_stop(events);
+	vector_foreach (ring, &events->rings)
+		perf_ring_close(ring);
+	vector_free(&events->rings);
+	alloc_close_descriptor(&events->wakeup_fd);
+}

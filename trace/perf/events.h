@@ -1,0 +1,36 @@
+/*
+ * The kernel's side of the perf engine: one ring for each CPU, and one sampling event for each CPU
+ * and each thread that was there at the start. Later threads and children inherit their creator's
+ * events, so they are sampled from their first instruction and cost no descriptor.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "trace/perf/ring.h"
+#include "trace/tracer.h"
+
+struct perf_events {
+	struct perf_event_attr event;
+	VECTOR(struct perf_ring) rings;
+	VECTOR(int) fds; /* closing one also ends the events that were inherited from it */
+	int wakeup_fd;	 /* readable when a ring is half full */
+};
+
+MUST_CHECK struct error *perf_events_open(struct perf_events *events,
+					  const struct tracer_options *options, uint64_t period_ns);
+
+/* A thread that has gone is no error. A launched command is sampled from its exec. */
+MUST_CHECK struct error *perf_events_add_thread(struct perf_events *events, pid_t tid);
+
+/* Ends the sampling. The rings keep what they have. */
+void perf_events_stop(struct perf_events *events);
+void perf_events_close(struct perf_events *events);
+
+/* Why perf_event_open() failed with `code`, given the sysctl kernel.perf_event_paranoid. */
+NEVER_NULL struct error *perf_events_explain(int code, long paranoia);
+
+/*
+ * The kernel's timer is strictly periodic, so with the period that was asked for, it would stay in
+ * step with a program that has the same. This is a few percent shorter, by a share drawn at random.
+ */
+uint64_t perf_events_draw_period_ns(uint64_t seed, uint64_t period_ns);

@@ -1,0 +1,8 @@
+libprof_a_SOURCES += \
+	trace/perf/engine.c \
+	trace/perf/events.c \
+	trace/perf/events.h \
+	trace/perf/news.c \
+	trace/perf/news.h \
+	trace/perf/ring.c \
+	trace/perf/ring.h

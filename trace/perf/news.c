@@ -1,0 +1,118 @@
+#include "trace/perf/news.h"
+
+#include <asm/perf_regs.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/reader.h"
+
+/* In the order of the kernel's numbers, which is their order in a sample. */
+static const struct {
+	enum perf_event_x86_regs number;
+	enum register_id id;
+} sampled_registers[] = {
+	{PERF_REG_X86_AX, REGISTER_RAX},  {PERF_REG_X86_BX, REGISTER_RBX},
+	{PERF_REG_X86_CX, REGISTER_RCX},  {PERF_REG_X86_DX, REGISTER_RDX},
+	{PERF_REG_X86_SI, REGISTER_RSI},  {PERF_REG_X86_DI, REGISTER_RDI},
+	{PERF_REG_X86_BP, REGISTER_RBP},  {PERF_REG_X86_SP, REGISTER_RSP},
+	{PERF_REG_X86_IP, REGISTER_RIP},  {PERF_REG_X86_R8, REGISTER_R8},
+	{PERF_REG_X86_R9, REGISTER_R9},	  {PERF_REG_X86_R10, REGISTER_R10},
+	{PERF_REG_X86_R11, REGISTER_R11}, {PERF_REG_X86_R12, REGISTER_R12},
+	{PERF_REG_X86_R13, REGISTER_R13}, {PERF_REG_X86_R14, REGISTER_R14},
+	{PERF_REG_X86_R15, REGISTER_R15},
+};
+
+struct perf_event_attr perf_news_event(uint64_t period_ns, uint32_t stack_bytes)
+{
+	struct perf_event_attr event = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_TASK_CLOCK,
+		.sample_period = period_ns,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER |
+			       PERF_SAMPLE_STACK_USER,
+		.sample_stack_user = stack_bytes,
+		.sample_id_all = 1,
+		.task = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.exclude_hv = 1,
+	};
+	for (size_t i = 0; i < ARRAY_LENGTH(sampled_registers); i++)
+		event.sample_regs_user |= UINT64_C(1) << sampled_registers[i].number;
+	return event;
+}
+
+static void read_origin(struct reader *record, struct perf_news *news)
+{
+	news->pid = (pid_t)reader_u32(record);
+	news->tid = (pid_t)reader_u32(record);
+	news->time_ns = reader_u64(record);
+}
+
+static enum perf_news_kind read_sample(struct reader *record, struct perf_news *news)
+{
+	read_origin(record, news);
+	if (reader_u64(record) != PERF_SAMPLE_REGS_ABI_64)
+		return PERF_NEWS_NOTHING;
+	for (size_t i = 0; i < ARRAY_LENGTH(sampled_registers); i++)
+		registers_set(&news->registers, sampled_registers[i].id, reader_u64(record));
+	/* The room for the stack is fixed, and is followed by how much of it was filled. */
+	const uint64_t room = reader_u64(record);
+	news->stack.address = news->registers.values[REGISTER_SP];
+	news->stack.bytes = reader_take(record, room);
+	const uint64_t filled = room ? reader_u64(record) : 0;
+	news->stack.size = MIN(filled, room);
+	return PERF_NEWS_SAMPLE;
+}
+
+static void read_task(struct reader *record, struct perf_news *news)
+{
+	news->pid = (pid_t)reader_u32(record);
+	reader_u32(record); /* the parent's */
+	news->tid = (pid_t)reader_u32(record);
+	reader_u32(record);
+	news->time_ns = reader_u64(record);
+}
+
+/* Every record but a sample ends with the thread that wrote it, and the time. */
+static void read_trailer(struct reader record, struct perf_news *news)
+{
+	enum { TRAILER_SIZE = 16 };
+	reader_seek(&record, record.size - TRAILER_SIZE);
+	read_origin(&record, news);
+}
+
+static enum perf_news_kind read_body(struct reader *record, struct perf_news *news)
+{
+	const uint32_t type = reader_u32(record);
+	const uint16_t flags = reader_u16(record);
+	reader_u16(record); /* the size */
+	switch (type) {
+	case PERF_RECORD_SAMPLE:
+		return read_sample(record, news);
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		read_task(record, news);
+		return type == PERF_RECORD_FORK ? PERF_NEWS_BIRTH : PERF_NEWS_EXIT;
+	case PERF_RECORD_COMM:
+		read_trailer(*record, news);
+		return flags & PERF_RECORD_MISC_COMM_EXEC ? PERF_NEWS_EXEC : PERF_NEWS_NOTHING;
+	case PERF_RECORD_LOST:
+		read_trailer(*record, news);
+		reader_u64(record); /* the event's id */
+		news->lost_count = reader_u64(record);
+		return PERF_NEWS_LOST;
+	case PERF_RECORD_THROTTLE:
+		return PERF_NEWS_THROTTLED;
+	default:
+		return PERF_NEWS_NOTHING;
+	}
+}
+
+struct perf_news perf_news_read(const void *record, size_t size)
+{
+	struct reader reader = reader_of(record, size);
+	struct perf_news news = {0};
+	news.kind = read_body(&reader, &news);
+	return reader.failed ? (struct perf_news){0} : news;
+}
