@@ -18,7 +18,7 @@ struct paths VECTOR_OF(struct path);
 struct search {
 	struct decoder *decoder;
 	const struct code *code;
-	struct paths now, after_call;
+	struct paths now, later;
 	struct map visited;
 	bool is_closed_loop;
 	struct exit_analysis result;
@@ -113,12 +113,19 @@ static bool visit(struct search *search, uint64_t address)
 static void follow(struct search *search, struct path path)
 {
 	while (path.machine.pc != path.function_end && visit(search, path.machine.pc)) {
-		const struct flow flow = machine_run(&path.machine, search->decoder, search->code);
+		const uint8_t moved_bases = path.machine.moved_bases;
+const struct flow flow = machine_run(&path.machine, search->decoder, search->code);
 		search->result.uses_fp |= path.machine.used_first_fp;
 		if (path.follows_call)
 			path.call_was_padded = flow.kind == FLOW_PADDING;
 		path.follows_call = false;
-		if (flow.kind == FLOW_BRANCH) {
+		if (path.machine.moved_bases != moved_bases) {
+/* A path that keeps track of sp should reach the shared code first. */
+search->is_closed_loop = false;
+vector_push(&search->later, path);
+return;
+}
+if (flow.kind == FLOW_BRANCH) {
 			vector_push(&search->now, path_after_jump(search, &path, flow.target));
 		} else if (flow.kind == FLOW_JUMP) {
 			path = path_after_jump(search, &path, flow.target);
@@ -126,14 +133,14 @@ static void follow(struct search *search, struct path path)
 			search->is_closed_loop = false;
 			if (flow.kind == FLOW_CALL) {
 				pass_call(&path);
-				vector_push(&search->after_call, path);
+				vector_push(&search->later, path);
 			} else if (flow.kind == FLOW_SWITCH) {
 				/* What comes next is one of its cases, unless the function ends
 				 * here. */
 				pass_call(&path);
 				path.call_was_padded |= path.follows_call;
 				path.follows_call = false;
-				vector_push(&search->after_call, path);
+				vector_push(&search->later, path);
 			} else if (flow.kind != FLOW_STOP) {
 				offer_exit(search, &path, flow);
 			}
@@ -156,8 +163,8 @@ struct exit_analysis exit_analyse(struct decoder *decoder, const struct code *co
 		follow(&search, search.now.items[--search.now.count]);
 		if (!search.now.count) {
 			const struct paths emptied = search.now;
-			search.now = search.after_call;
-			search.after_call = emptied;
+			search.now = search.later;
+			search.later = emptied;
 		}
 	}
 	if (search.is_closed_loop) {
@@ -167,7 +174,7 @@ struct exit_analysis exit_analyse(struct decoder *decoder, const struct code *co
 			rule_at_exit(&start, machine_load(&start, value_first(REGISTER_SP)), 8);
 	}
 	vector_free(&search.now);
-	vector_free(&search.after_call);
+	vector_free(&search.later);
 	map_free(&search.visited);
 	return search.result;
 }

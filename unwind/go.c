@@ -1,10 +1,12 @@
 #include "unwind/go.h"
 
+#include "base/text.h"
 #include "unwind/target.h"
 
 /* Offsets that the runtime shares with its C code or has never changed. */
 enum { G_STACK_LOW = 0, G_STACK_HIGH = 8, M_G0 = 0, G_COPIED_BYTES = 128 };
-enum { CGOCALL_SAVED_SP = 40, CGOCALL_SAVED_G = 48 };
+/* A system stack's recorded end may be a local variable of one of its first frames. */
+enum { FIRST_FRAMES_BYTES = 1024 };
 enum { SEARCHED_CODE_BYTES = 128 };
 
 enum role {
@@ -32,7 +34,8 @@ struct go {
 
 	/* Read from the runtime's own code, since they differ between versions. */
 	int32_t tls_g, g_m, m_curg, m_vdso_sp;
-	bool is_planned;
+	int32_t cgocall_g; /* where in its frame asmcgocall keeps the goroutine */
+	bool is_called_from_c, is_planned;
 
 	/* Of the walk in progress. */
 	bool has_left_goroutine;
@@ -79,6 +82,7 @@ static bool find_layout(struct go *go, const struct space *space)
 	for (size_t i = 0; i < go_table_count(go->table); i++) {
 		if (!go_table_function(go->table, i, &function))
 			continue;
+		go->is_called_from_c |= text_starts_with(function.name, "_cgoexp_");
 		/* A wrapper for the other calling convention has the same name, and is shorter. */
 		for (size_t role = 0; role < ROLE_COUNT; role++) {
 			struct go_function *known = &go->functions[role];
@@ -90,6 +94,9 @@ static bool find_layout(struct go *go, const struct space *space)
 				*known = function;
 		}
 	}
+	/* mov [rsp+OFFSET], rdi */
+	find_operand(go, ROLE_CALL_TO_C, "\x48\x89\x7c\x24", &go->cgocall_g);
+	go->cgocall_g &= INT8_MAX;
 	/* mov rdx, [rbx+m_vdsoSP]; mov rbx, [rax+g_m]; cmp rax, [rbx+m_curg] */
 	find_operand(go, ROLE_CLOCK, "\x48\x8b\x93", &go->m_vdso_sp);
 	if (!find_operand(go, ROLE_SYSTEMSTACK, "\x48\x8b\x58", &go->g_m))
@@ -156,12 +163,22 @@ static void plan_goroutine(const struct go *go, struct walk *walk, enum plan_sco
 static const struct capture_address stack_start = {CAPTURE_AT_REGISTER, REGISTER_SP,
 						   -(uint64_t)STACK_RED_ZONE};
 
+static void plan_system_stack(const struct go *go, struct walk *walk)
+{
+	const struct capture_address g0 = then(g_field(go, go->g_m), M_G0);
+	plan_stack(walk, PLAN_FOR_PROCESS, CAPTURE_THIRD_STACK, then(then(g0, g_saved_sp(go)), 0),
+		   (struct capture_address){CAPTURE_NOWHERE});
+}
+
 static void plan_process(const struct go *go, struct walk *walk)
 {
 	const struct capture_address m = g_field(go, go->g_m);
-	const struct capture_address stack_end = then(g_field(go, G_STACK_HIGH), 0);
+	const struct capture_address stack_end =
+		then(g_field(go, G_STACK_HIGH), FIRST_FRAMES_BYTES);
 	plan_stack(walk, PLAN_FOR_PROCESS, CAPTURE_STACK, stack_start, stack_end);
 	plan_goroutine(go, walk, PLAN_FOR_PROCESS, then(m, go->m_curg));
+	if (go->is_called_from_c)
+		plan_system_stack(go, walk);
 	/* The clock is read on the system stack, with the goroutine still current. */
 	if (go->m_vdso_sp)
 		plan_stack(walk, PLAN_FOR_PROCESS, CAPTURE_RUNTIME_EXTRA,
@@ -186,7 +203,9 @@ static void begin(void *state, struct walk *walk)
 /* 0 if the thread has no goroutine, or the snapshot does not show it. */
 static uint64_t goroutine_field(const struct walk *walk, int32_t offset)
 {
-	const struct memory_range *goroutine = &walk->snapshot->ranges[CAPTURE_RUNTIME_STATE];
+	/* Without it, the copy is of whichever goroutine last called C. */
+if (!registers_has(&walk->registers, REGISTER_THREAD_POINTER)) return 0;
+const struct memory_range *goroutine = &walk->snapshot->ranges[CAPTURE_RUNTIME_STATE];
 	struct reader fields = reader_of(goroutine->bytes, goroutine->size);
 	reader_seek(&fields, (uint64_t)offset);
 	return reader_u64(&fields);
@@ -221,10 +240,10 @@ static enum step_result leave(const struct go *go, enum role role, struct walk *
 /* It keeps the goroutine and its depth in its frame, or NULL and its sp if it did not switch. */
 static enum step_result leave_call_to_c(const struct go *go, struct walk *walk)
 {
-	const uint64_t sp = walk->registers.values[REGISTER_SP];
+	const uint64_t slot = walk->registers.values[REGISTER_SP] + (uint64_t)go->cgocall_g;
 	uint64_t goroutine, saved, high;
-	if (!stack_word(walk->snapshot, sp + CGOCALL_SAVED_G, &goroutine) ||
-	    !stack_word(walk->snapshot, sp + CGOCALL_SAVED_SP, &saved))
+	if (!stack_word(walk->snapshot, slot, &goroutine) ||
+	    !stack_word(walk->snapshot, slot - 8, &saved))
 		return STEP_OUT_OF_STACK;
 	if (!goroutine)
 		return leave(go, ROLE_CALL_TO_C, walk, saved);
@@ -232,17 +251,14 @@ static enum step_result leave_call_to_c(const struct go *go, struct walk *walk)
 		return leave(go, ROLE_CALL_TO_C, walk, high - saved);
 	if (!registers_has(&walk->registers, REGISTER_THREAD_POINTER))
 		plan_goroutine(go, walk, PLAN_FOR_THREAD,
-			       (struct capture_address){CAPTURE_AT_ADDRESS,
-							.offset = sp + CGOCALL_SAVED_G});
+			       (struct capture_address){CAPTURE_AT_ADDRESS, .offset = slot});
 	return STEP_OUT_OF_STACK;
 }
 
 /* Its frame on the system stack is at g0's saved sp, and begins with the one saved before. */
 static enum step_result leave_call_from_c(struct go *go, struct walk *walk)
 {
-	const struct capture_address g0 = then(g_field(go, go->g_m), M_G0);
-	plan_stack(walk, PLAN_FOR_PROCESS, CAPTURE_THIRD_STACK, then(then(g0, g_saved_sp(go)), 0),
-		   (struct capture_address){CAPTURE_NOWHERE});
+	plan_system_stack(go, walk);
 	const struct memory_range *system_stack = &walk->snapshot->ranges[CAPTURE_THIRD_STACK];
 	const uint64_t sp = go->system_sp ? go->system_sp : system_stack->address;
 	if (!system_stack->size || !stack_word(walk->snapshot, sp, &go->system_sp))
