@@ -28,6 +28,8 @@ static struct run_facts combined_facts(const struct run_facts *a, const struct r
 		facts.event = b->event;
 	if (!facts.title)
 		facts.title = b->title;
+	if (!facts.service)
+		facts.service = b->service;
 	if (!b->period_ns)
 		facts.period_ns = 0;
 	if (a->start_unix_ns == b->start_unix_ns)

@@ -102,6 +102,7 @@ void profile_set_facts(struct profile *profile, const struct run_facts *facts)
 	struct run_facts kept = *facts;
 	kept.command = keep_string_or_empty(profile, facts->command);
 	kept.title = keep_string(profile, facts->title);
+	kept.service = keep_string(profile, facts->service);
 	profile->facts = kept;
 }
 

@@ -19,6 +19,7 @@ typedef uint32_t thread_id;
 struct run_facts {
 	const char *command; /* what was profiled, for people; never NULL */
 	const char *title;   /* or NULL */
+	const char *service; /* the name that a target publishes for OpenTelemetry, or NULL */
 	enum event_kind event;
 	enum engine_kind engine;
 	uint64_t period_ns;	     /* 0 for socket calls, and where it is not known */

@@ -5,7 +5,7 @@
 #include "profile/recording.h"
 #include "profile/recording_format.h"
 
-enum { USUAL_BLOCK_SIZE = 1 << 20 };
+enum { USUAL_BLOCK_SIZE = 1 << 20, WORTHWHILE_BLOCK_SIZE = 1 << 9, DEFLATE_STEP_SIZE = 1 << 14 };
 
 /* How much of the current profile has been written. */
 struct segment {
@@ -13,7 +13,7 @@ struct segment {
 	struct map strings; /* from the profile's pointer to its number */
 	struct map nodes;   /* from a node and a location to the node that calls it from there */
 	size_t notes, threads, locations, namings, stacks, events;
-	uint64_t time_ns;
+	uint64_t last_named, time_ns;
 };
 
 struct recorder {
@@ -21,7 +21,9 @@ struct recorder {
 	FILE *stream; /* takes the place of `fd`, or is NULL */
 	int failure;  /* an errno; nothing may follow a block that was written in part */
 	struct segment segment;
-	struct buffer block, record;
+	z_stream deflater; /* runs on from block to block, which often repeat each other's names */
+	struct buffer texts, block; /* the next block: its strings, and then its other records */
+	struct buffer record;
 };
 
 static void put_bytes(struct recorder *recorder, const void *bytes, size_t size)
@@ -38,41 +40,66 @@ static struct error *failure_of(const struct recorder *recorder)
 				 : NULL;
 }
 
-static void put_header(struct recorder *recorder)
+static struct recorder *begin(int fd, FILE *stream)
 {
-	const struct {
-		char magic[RECORDING_MAGIC_SIZE];
-		uint16_t major, minor;
-	} header = {
-		{'\x89', 'P', 'R', 'O', 'F', '\r', '\n', '\x1a'}, RECORDING_MAJOR, RECORDING_MINOR};
-	put_bytes(recorder, &header, sizeof header);
+	struct recorder *recorder = alloc_zeroed(1, sizeof *recorder);
+	recorder->fd = fd;
+	recorder->stream = stream;
+	if (deflateInit(&recorder->deflater, Z_DEFAULT_COMPRESSION) != Z_OK)
+		recorder->failure = ENOMEM;
+	put_bytes(recorder, RECORDING_MAGIC, RECORDING_MAGIC_SIZE);
+	put_bytes(recorder, (uint16_t[]){RECORDING_MAJOR, RECORDING_MINOR}, 2 * sizeof(uint16_t));
+	return recorder;
+}
+
+/* Empties `plain`. */
+static void add_deflated(z_stream *deflater, struct buffer *plain, int flush, struct buffer *stored)
+{
+	deflater->next_in = (Bytef *)plain->items;
+	deflater->avail_in = (uInt)plain->count;
+	do {
+		vector_reserve(stored, DEFLATE_STEP_SIZE);
+		deflater->next_out = (Bytef *)stored->items + stored->count;
+		deflater->avail_out = DEFLATE_STEP_SIZE;
+		deflate(deflater, flush);
+		stored->count += DEFLATE_STEP_SIZE - deflater->avail_out;
+	} while (!deflater->avail_out);
+	plain->count = 0;
 }
 
 static void put_block(struct recorder *recorder)
 {
-	const size_t size = recorder->block.count;
-	uLongf stored_size = compressBound(size);
-	AUTO_FREE struct block_header *header = alloc_resize(NULL, sizeof *header + stored_size, 1);
-	Bytef *stored = (Bytef *)(header + 1);
-	recorder->block.count = 0;
-	if (compress(stored, &stored_size, (const Bytef *)recorder->block.items, size) != Z_OK) {
-		recorder->failure = ENOMEM;
+	struct block_header header = {
+		.size = (uint32_t)(recorder->texts.count + recorder->block.count)};
+	if (!header.size)
 		return;
-	}
-	*header =
-		(struct block_header){.stored_size = (uint32_t)stored_size, .size = (uint32_t)size};
-	header->checksum = block_checksum(header, stored);
-	put_bytes(recorder, header, sizeof *header + stored_size);
+	AUTO_BUFFER struct buffer stored = {0};
+	buffer_add(&stored, &header, sizeof header);
+	add_deflated(&recorder->deflater, &recorder->texts, Z_BLOCK, &stored);
+	add_deflated(&recorder->deflater, &recorder->block, Z_SYNC_FLUSH, &stored);
+	header.stored_size = (uint32_t)(stored.count - sizeof header);
+	header.checksum = block_checksum(&header, stored.items + sizeof header);
+	memcpy(stored.items, &header, sizeof header);
+	put_bytes(recorder, stored.items, stored.count);
+}
+
+/* Records of one kind compress best with codes of their own. */
+static void end_group(struct recorder *recorder)
+{
+	if (recorder->block.count >= WORTHWHILE_BLOCK_SIZE)
+		put_block(recorder);
 }
 
 static void put_record(struct recorder *recorder, enum record_kind kind, const void *payload,
 		       size_t size)
 {
-	if (recorder->block.count >= USUAL_BLOCK_SIZE)
+	if (recorder->texts.count + recorder->block.count >= USUAL_BLOCK_SIZE)
 		put_block(recorder);
-	buffer_add_varint(&recorder->block, kind);
-	buffer_add_varint(&recorder->block, size);
-	buffer_add(&recorder->block, payload, size);
+	const bool leads = kind == RECORD_SEGMENT || kind == RECORD_STRING;
+	struct buffer *part = leads ? &recorder->texts : &recorder->block;
+	buffer_add_varint(part, kind);
+	buffer_add_varint(part, size);
+	buffer_add(part, payload, size);
 }
 
 static void end_record(struct recorder *recorder, enum record_kind kind)
@@ -90,23 +117,24 @@ static void add_number(struct recorder *recorder, uint64_t number)
 static void add_string(struct recorder *recorder, const char *string)
 {
 	if (!string) {
-		add_number(recorder, 0);
+		add_number(recorder, STRING_NONE);
 		return;
 	}
 	struct map *strings = &recorder->segment.strings;
 	struct map_entry *entry = map_insert(strings, (uintptr_t)string);
+	add_number(recorder, entry->number ? entry->number + 1 : STRING_NEXT);
 	if (!entry->number) {
 		entry->number = strings->count;
 		put_record(recorder, RECORD_STRING, string,
 			   strnlen(string, RECORDING_MAX_STRING_SIZE));
 	}
-	add_number(recorder, entry->number);
 }
 
 static void put_facts(struct recorder *recorder, const struct run_facts *facts)
 {
 	add_string(recorder, facts->command);
 	add_string(recorder, facts->title);
+	add_string(recorder, facts->service);
 	const uint64_t numbers[] = {facts->event,	  facts->engine,       facts->period_ns,
 				    facts->start_unix_ns, facts->from_ns,      facts->to_ns,
 				    facts->runs,	  facts->samples_lost, facts->user_ns,
@@ -132,11 +160,11 @@ static void put_location(struct recorder *recorder, struct profile_location loca
 	end_record(recorder, RECORD_LOCATION);
 }
 
-/* Counting back from the newest location gives small numbers that repeat, and compress well. */
 static void put_names(struct recorder *recorder, const struct profile *profile, location_id id)
 {
 	const struct profile_location location = profile_get_location(profile, id);
-	add_number(recorder, recorder->segment.locations - 1 - id);
+	add_number(recorder, zigzag_encode(id - recorder->segment.last_named));
+	recorder->segment.last_named = id;
 	add_string(recorder, location.module.path);
 	add_string(recorder, location.module.build_id);
 	add_number(recorder, location.name_count);
@@ -150,12 +178,6 @@ static void put_names(struct recorder *recorder, const struct profile *profile, 
 		add_number(recorder, name->inlined);
 	}
 	end_record(recorder, RECORD_NAMES);
-}
-
-static void put_locations(struct recorder *recorder, const struct profile *profile, size_t count)
-{
-	for (size_t *next = &recorder->segment.locations; *next < count; ++*next)
-		put_location(recorder, profile_get_location(profile, (location_id)*next));
 }
 
 /* Stacks form a tree, so only the frames that no earlier stack had are written. */
@@ -229,14 +251,15 @@ static void put_news(struct recorder *recorder, const struct profile *profile)
 	}
 	for (; done->threads < profile_thread_count(profile); done->threads++)
 		put_thread(recorder, profile_get_thread(profile, (thread_id)done->threads));
-	for (; done->namings < profile_naming_count(profile); done->namings++) {
-		const location_id id = profile_get_naming(profile, done->namings);
-		put_locations(recorder, profile, (size_t)id + 1);
-		put_names(recorder, profile, id);
-	}
-	put_locations(recorder, profile, profile_location_count(profile));
+	for (; done->locations < profile_location_count(profile); done->locations++)
+		put_location(recorder, profile_get_location(profile, (location_id)done->locations));
+	end_group(recorder);
+	for (; done->namings < profile_naming_count(profile); done->namings++)
+		put_names(recorder, profile, profile_get_naming(profile, done->namings));
+	end_group(recorder);
 	for (; done->stacks < profile_stack_count(profile); done->stacks++)
 		put_stack(recorder, profile_get_stack(profile, (stack_id)done->stacks));
+	end_group(recorder);
 	for (; done->events < profile_event_count(profile); done->events++)
 		put_event(recorder, profile_get_event(profile, done->events));
 }
@@ -249,11 +272,13 @@ static void put_end(struct recorder *recorder)
 
 struct error *recorder_new(int fd, struct recorder **recorder)
 {
-	struct recorder begun = {.fd = fd};
-	put_header(&begun);
-	TRY(failure_of(&begun));
-	*recorder = alloc_copy(&begun, sizeof begun);
-	return NULL;
+	struct recorder *begun = begin(fd, NULL);
+	struct error *error = failure_of(begun);
+	if (error)
+		recorder_free(begun);
+	else
+		*recorder = begun;
+	return error;
 }
 
 struct error *recorder_flush(struct recorder *recorder, const struct profile *profile)
@@ -281,6 +306,8 @@ void recorder_free(struct recorder *recorder)
 	if (!recorder)
 		return;
 	recorder_end_segment(recorder);
+	deflateEnd(&recorder->deflater);
+	buffer_free(&recorder->texts);
 	buffer_free(&recorder->block);
 	buffer_free(&recorder->record);
 	free(recorder);
@@ -288,9 +315,7 @@ void recorder_free(struct recorder *recorder)
 
 void recording_write(FILE *out, const struct profile *profile)
 {
-	struct recorder *recorder = alloc_zeroed(1, sizeof *recorder);
-	recorder->stream = out;
-	put_header(recorder);
+	struct recorder *recorder = begin(-1, out);
 	put_news(recorder, profile);
 	put_end(recorder);
 	recorder_free(recorder);

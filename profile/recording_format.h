@@ -42,6 +42,9 @@ enum record_kind {
 	RECORD_EVENT = 10,
 };
 
+/* How a field refers to a string. Any higher number is a string's own, plus one. */
+enum string_reference { STRING_NONE, STRING_NEXT };
+
 /* The optional parts of an event, which follow in this order. */
 enum event_part {
 	EVENT_HAS_WHOLE_WEIGHT = 1,

@@ -1,4 +1,4 @@
-#include <math.h>
+#include <errno.h>
 
 #include "base/reader.h"
 #include "profile/readers.h"
@@ -19,13 +19,14 @@ struct segment {
 	VECTOR(thread_id) threads;
 	VECTOR(struct node) nodes;
 	VECTOR(stack_id) stacks;
-	uint64_t time_ns;
+	uint64_t highest_string, last_named, time_ns;
 };
 
 struct decoder {
 	struct loading *loading;
 	struct segment segment;
 	VECTOR(location_id) locations;
+	z_stream inflater;
 	struct buffer block;
 	uint64_t offset; /* of the block in hand */
 	bool complete, damaged;
@@ -45,10 +46,20 @@ static unsigned read_enum(struct reader *record, unsigned last)
 	return number <= last ? (unsigned)number : 0;
 }
 
-static const char *read_string(const struct decoder *decoder, struct reader *record)
+static const char *read_string(struct decoder *decoder, struct reader *record)
 {
-	const uint64_t number = read_below(record, decoder->segment.strings.count + 1);
-	return number ? decoder->segment.strings.items[number - 1] : NULL;
+	struct segment *segment = &decoder->segment;
+	const uint64_t reference = reader_varint(record);
+	if (reference == STRING_NONE)
+		return NULL;
+	const uint64_t number =
+		reference == STRING_NEXT ? segment->highest_string + 1 : reference - 1;
+	record->failed |= number > segment->strings.count;
+	if (record->failed)
+		return NULL;
+	if (number > segment->highest_string)
+		segment->highest_string = number;
+	return segment->strings.items[number - 1];
 }
 
 static void take_string(struct decoder *decoder, struct reader *record)
@@ -65,6 +76,7 @@ static void take_facts(struct decoder *decoder, struct reader *record)
 	struct run_facts facts = {0};
 	facts.command = read_string(decoder, record);
 	facts.title = read_string(decoder, record);
+	facts.service = read_string(decoder, record);
 	facts.event = (enum event_kind)read_below(record, EVENT_SOCKET + 1);
 	facts.engine = (enum engine_kind)read_enum(record, ENGINE_PERF);
 	facts.period_ns = reader_varint(record);
@@ -108,8 +120,9 @@ static void take_location(struct decoder *decoder, struct reader *record)
 
 static void take_names(struct decoder *decoder, struct reader *record)
 {
-	const size_t known = profile_location_count(decoder->segment.profile);
-	const location_id location = (location_id)(known - 1 - read_below(record, known));
+	const uint64_t location = decoder->segment.last_named +=
+		zigzag_decode(reader_varint(record));
+	record->failed |= location >= profile_location_count(decoder->segment.profile);
 	struct profile_module module;
 	module.path = read_string(decoder, record);
 	module.build_id = read_string(decoder, record);
@@ -124,7 +137,8 @@ static void take_names(struct decoder *decoder, struct reader *record)
 		name->inlined = reader_varint(record) & 1;
 	}
 	if (!record->failed)
-		profile_name_location(decoder->segment.profile, location, &module, names, count);
+		profile_name_location(decoder->segment.profile, (location_id)location, &module,
+				      names, count);
 }
 
 static void take_stack(struct decoder *decoder, struct reader *record)
@@ -249,12 +263,16 @@ static bool unpack_block(struct decoder *decoder, const struct block_header *hea
 	if (block_checksum(header, stored) != header->checksum)
 		return false;
 	decoder->block.count = 0;
-	vector_reserve(&decoder->block, header->size);
-	uLongf size = header->size;
-	const int status = uncompress((Bytef *)decoder->block.items, &size, (const Bytef *)stored,
-				      header->stored_size);
-	decoder->block.count = size;
-	return status == Z_OK && size == header->size;
+	/* The spare byte lets inflate() go on to the block's end, and shows a size that is too
+	 * small. */
+	vector_reserve(&decoder->block, header->size + 1);
+	z_stream *inflater = &decoder->inflater;
+	inflater->next_in = (Bytef *)stored;
+	inflater->avail_in = header->stored_size;
+	inflater->next_out = (Bytef *)decoder->block.items;
+	inflater->avail_out = header->size + 1;
+	decoder->block.count = header->size;
+	return inflate(inflater, Z_SYNC_FLUSH) == Z_OK && inflater->avail_out == 1;
 }
 
 static struct error *take_blocks(struct decoder *decoder)
@@ -328,7 +346,10 @@ struct error *recording_read(struct loading *loading)
 	struct decoder decoder = {.loading = loading,
 				  .segment.profile = profile_new(),
 				  .offset = RECORDING_HEADER_SIZE};
-	struct error *error = take_blocks(&decoder);
+	struct error *error = inflateInit(&decoder.inflater) == Z_OK
+				      ? take_blocks(&decoder)
+				      : error_from_errno(ENOMEM, "cannot unpack it");
+	inflateEnd(&decoder.inflater);
 	if (error) {
 		profile_free(decoder.segment.profile);
 		decoder.segment.profile = profile_new();

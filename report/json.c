@@ -32,6 +32,8 @@ static void put_facts(FILE *out, const struct view *view, const char *title)
 	json_put_string(out, facts->command);
 	if (title || facts->title)
 		json_put_string_member(out, "title", title ? title : facts->title);
+	if (facts->service)
+		json_put_string_member(out, "service", facts->service);
 	json_put_string_member(out, "event", units_event_name(facts));
 	json_put_string_member(out, "unit", units_weight_name(view));
 	json_put_number_member(out, "total", view->total);

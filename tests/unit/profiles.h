@@ -43,6 +43,7 @@ static inline struct profile *new_profile(enum event_kind event)
 	struct profile *profile = profile_new();
 	profile_set_facts(profile,
 			  &(struct run_facts){.command = "app --fast",
+					      .service = "shop",
 					      .event = event,
 					      .period_ns = event == EVENT_SOCKET ? 0 : 1000000,
 					      .start_unix_ns = 1700000000000000000,

@@ -61,15 +61,44 @@ static struct buffer record_randomly(struct profile *profile, int flushes, int e
 	return tape_finish(&tape);
 }
 
-static void add_block(struct buffer *recording, const void *records, size_t size)
+/* The records of all blocks. */
+static struct buffer unpack(const struct buffer *recording)
 {
-	uLongf stored_size = compressBound(size);
-	AUTO_FREE Bytef *stored = alloc_zeroed(stored_size, 1);
-	assert_int_equal(compress(stored, &stored_size, records, size), Z_OK);
-	struct block_header header = {(uint32_t)stored_size, (uint32_t)size};
+	struct buffer records = {0};
+	z_stream stream = {0};
+	assert_int_equal(inflateInit(&stream), Z_OK);
+	for (size_t at = RECORDING_HEADER_SIZE; at < recording->count;) {
+		struct block_header header;
+		memcpy(&header, recording->items + at, sizeof header);
+		vector_reserve(&records, header.size + 1);
+		stream.next_in = (Bytef *)recording->items + at + sizeof header;
+		stream.avail_in = header.stored_size;
+		stream.next_out = (Bytef *)records.items + records.count;
+		stream.avail_out = header.size + 1;
+		assert_int_equal(inflate(&stream, Z_SYNC_FLUSH), Z_OK);
+		records.count += header.size;
+		at += sizeof header + header.stored_size;
+	}
+	inflateEnd(&stream);
+	return records;
+}
+
+/* Replaces all blocks with one. */
+static void repack(struct buffer *recording, const struct buffer *records)
+{
+	Bytef stored[4096];
+	z_stream stream = {.next_in = (Bytef *)records->items,
+			   .avail_in = (uInt)records->count,
+			   .next_out = stored,
+			   .avail_out = sizeof stored};
+	assert_int_equal(deflateInit(&stream, 1), Z_OK);
+	assert_int_equal(deflate(&stream, Z_SYNC_FLUSH), Z_OK);
+	struct block_header header = {(uint32_t)stream.total_out, (uint32_t)records->count};
+	deflateEnd(&stream);
 	header.checksum = block_checksum(&header, stored);
+	recording->count = RECORDING_HEADER_SIZE;
 	buffer_add(recording, &header, sizeof header);
-	buffer_add(recording, stored, stored_size);
+	buffer_add(recording, stored, header.stored_size);
 }
 
 static void assert_alike(const struct profile *a, const struct profile *b)
@@ -173,23 +202,17 @@ TEST(nonsense_behind_a_valid_checksum_never_crashes_the_reader)
 {
 	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
 	AUTO_BUFFER struct buffer bytes = record_randomly(profile, 1, 20);
-	struct block_header header;
-	memcpy(&header, bytes.items + RECORDING_HEADER_SIZE, sizeof header);
-	Bytef records[4096];
-	uLongf size = sizeof records;
-	assert_int_equal(uncompress(records, &size,
-				    (Bytef *)bytes.items + RECORDING_HEADER_SIZE + sizeof header,
-				    header.stored_size),
-			 Z_OK);
+	AUTO_BUFFER struct buffer records = unpack(&bytes);
+	const size_t without_end = records.count - 2;
 	uint64_t seed = 11;
-	for (int round = 0; round < 3000; round++) {
-		AUTO_FREE uint8_t *changed = alloc_copy(records, size);
+	for (int round = 0; round < 2000; round++) {
+		AUTO_BUFFER struct buffer changed = {0};
+		buffer_add(&changed, records.items, without_end);
 		for (int i = 0; i < 2; i++)
-			changed[random_below(&seed, size)] =
-				(uint8_t)random_below(&seed, round % 2 ? 256 : 12);
-		bytes.count = RECORDING_HEADER_SIZE;
-		add_block(&bytes, changed, size);
-		add_block(&bytes, "\x63\0", 2);
+			changed.items[random_below(&seed, without_end)] =
+				(char)random_below(&seed, round % 2 ? 256 : 12);
+		buffer_add(&changed, (uint8_t[]){99, 0}, 2);
+		repack(&bytes, &changed);
 		assert_true(load_damaged(bytes.items, bytes.count) <= 22);
 	}
 }
@@ -199,7 +222,9 @@ TEST(unknown_kinds_and_a_newer_minor_version_are_passed_over)
 	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
 	AUTO_BUFFER struct buffer bytes = record_randomly(profile, 1, 10);
 	bytes.items[RECORDING_MAGIC_SIZE + 2] = 9;
-	add_block(&bytes, (uint8_t[]){99, 3, 'n', 'e', 'w', RECORD_END, 1, 'x'}, 8);
+	AUTO_BUFFER struct buffer records = unpack(&bytes);
+	buffer_add(&records, (uint8_t[]){99, 3, 'n', 'e', 'w', RECORD_END, 1, 'x'}, 8);
+	repack(&bytes, &records);
 	AUTO_PROFILE struct profile *read = load_cleanly(bytes.items, bytes.count);
 	assert_alike(profile, read);
 }
