@@ -1,5 +1,10 @@
 #include "cli/images.h"
 
+#include "base/clock.h"
+#include "unwind/process_context.h"
+
+#define SERVICE_LOOK_INTERVAL_NS (250 * NS_PER_MS)
+
 static void change_plan(void *context, const struct plan_change *change)
 {
 	const struct images *images = context;
@@ -49,6 +54,7 @@ void images_free(struct images *images)
 		jit_user_maps_free(images->user_maps);
 	unwinder_free(images->unwinder);
 	module_cache_free(images->modules);
+	free(images->service);
 }
 
 static struct image *add_image(struct images *images, const struct trace_record *record)
@@ -115,6 +121,40 @@ static void end_thread(struct image *image, pid_t tid)
 	unwind_target_end_thread(image->target, tid);
 }
 
+static void plan_trace_context(struct images *images, struct image *image)
+{
+	if (context_finder_update(&image->context_finder, image->space))
+		change_plan(images, &(struct plan_change){.image = space_image(image->space),
+							  .slot = CAPTURE_TRACE_CONTEXT,
+							  .read = image->context_finder.read});
+}
+
+/* The name may be published after its mapping appears, and may change. */
+static void look_for_service(struct images *images, struct image *image, uint64_t time_ns)
+{
+	if (time_ns < image->next_service_look_ns ||
+	    (images->service && images->service_serial < image->serial))
+		return;
+	image->next_service_look_ns = time_ns + SERVICE_LOOK_INTERVAL_NS;
+	char *service = process_context_read_service(image->space);
+	if (!service)
+		return;
+	free(images->service);
+	images->service = service;
+	images->service_serial = image->serial;
+}
+
+static void take_snapshot_context(struct images *images, struct image *image,
+				  const struct snapshot *snapshot)
+{
+	if (snapshot->source != SNAPSHOT_UNCHANGED)
+		image_thread(image, snapshot->tid)->context = trace_context_in(snapshot);
+	if (snapshot->source == SNAPSHOT_PERF && image->context_finder.is_resolved)
+		notes_add(
+			images->notes,
+			"the target publishes trace context, which --engine perf cannot read: --engine ptrace can");
+}
+
 struct image *images_apply(struct images *images, const struct trace_record *record)
 {
 	if (record->kind == TRACE_IMAGE)
@@ -128,6 +168,10 @@ struct image *images_apply(struct images *images, const struct trace_record *rec
 		break;
 	case TRACE_MAPPINGS:
 		space_set_mappings(image->space, &record->mappings);
+		image->next_service_look_ns = 0;
+		break;
+	case TRACE_SNAPSHOT:
+		take_snapshot_context(images, image, &record->snapshot);
 		break;
 	case TRACE_JIT_FILE:
 		jit_file_changed(image->jit, record->time_ns, &record->jit_file);
@@ -143,5 +187,7 @@ struct image *images_apply(struct images *images, const struct trace_record *rec
 	default:
 		break;
 	}
+	plan_trace_context(images, image);
+	look_for_service(images, image, record->time_ns);
 	return image;
 }

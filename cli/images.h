@@ -6,12 +6,14 @@
 
 #include "cli/kept_stack.h"
 #include "cli/options.h"
+#include "unwind/trace_context.h"
 
 struct thread {
 	pid_t tid;
 	char *name;	    /* the kernel's */
 	char *runtime_name; /* such as Java's, or NULL */
 	struct kept_stack last_stack;
+	struct trace_context context; /* in its last snapshot */
 	/* What the thread and its last stack are in the period with this number; 0 for none. */
 	uint64_t id_period, stack_period;
 	thread_id id;
@@ -24,6 +26,8 @@ struct image {
 	struct space *space;
 	struct jit *jit;
 	struct unwind_target *target;
+	struct context_finder context_finder;
+	uint64_t next_service_look_ns;
 	struct map threads;
 	uint64_t weight;	   /* of its events */
 	uint64_t named_generation; /* of the JIT names, when late names were last asked for */
@@ -35,6 +39,8 @@ struct images {
 	struct module_cache *modules;
 	struct jit_user_maps *user_maps;
 	struct unwinder *unwinder;
+	char *service; /* from the process context of the earliest image that has one; or NULL */
+	uint32_t service_serial; /* of that image */
 	struct notes *notes;
 	struct tracer *tracer; /* which receives the plans; set for each run */
 };

@@ -76,6 +76,7 @@ static void add_snapshot(struct pipeline *pipeline, struct image *image,
 		.weight = snapshot->weight,
 		.wait = pipeline->event == EVENT_WALL ? wait_name(snapshot) : NULL,
 		.socket = snapshot->socket,
+		.context = &thread->context,
 	};
 	profile_add_event(period->profile, &event);
 	image->weight += snapshot->weight;

@@ -318,6 +318,15 @@ uint64_t elf_file_dynamic(const struct elf_file *file, int64_t tag)
 	return 0;
 }
 
+struct reader elf_file_dynamic_table(const struct elf_file *file, int64_t tag, int64_t size_tag)
+{
+	const uint64_t pointer = elf_file_dynamic(file, tag);
+	if (!pointer)
+		return reader_of(NULL, 0);
+	struct reader rest = elf_file_bytes_at(file, elf_file_unbias(file, pointer));
+	return size_tag == DT_NULL ? rest : reader_slice(&rest, elf_file_dynamic(file, size_tag));
+}
+
 /* glibc relocates the dynamic section in place and musl does not, so either value may be met. */
 uint64_t elf_file_unbias(const struct elf_file *file, uint64_t pointer)
 {

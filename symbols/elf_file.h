@@ -73,6 +73,9 @@ const char *elf_file_section_name(const struct elf_file *file, const Elf64_Shdr 
 /* The value of a DT_ entry, or 0. */
 uint64_t elf_file_dynamic(const struct elf_file *file, int64_t tag);
 
+/* What one DT_ entry points to. With DT_NULL for its size, it reaches to the end of its segment. */
+struct reader elf_file_dynamic_table(const struct elf_file *file, int64_t tag, int64_t size_tag);
+
 /* A pointer that is stored in the file, as the file counts addresses. */
 uint64_t elf_file_unbias(const struct elf_file *file, uint64_t pointer);
 

@@ -82,8 +82,7 @@ static bool find_module_in_data(const struct elf_file *file, const uint64_t star
 static bool find_module_in_relocations(const struct elf_file *file, const uint64_t start[2],
 				       uint64_t words[MODULE_WORDS])
 {
-	struct reader all = elf_file_bytes_at(file, elf_file_dynamic(file, DT_RELA));
-	const struct reader relocations = reader_slice(&all, elf_file_dynamic(file, DT_RELASZ));
+	const struct reader relocations = elf_file_dynamic_table(file, DT_RELA, DT_RELASZ);
 	Elf64_Rela previous = {0};
 	Elf64_Rela next;
 	uint64_t module = 0;

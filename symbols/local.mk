@@ -53,11 +53,18 @@ libprof_a_SOURCES += \
 	symbols/symbol_table.h \
 	symbols/target_root.c \
 	symbols/target_root.h \
+	symbols/tls.c \
+	symbols/tls.h \
 	symbols/unpack.c \
-	symbols/unpack.h
+	symbols/unpack.h \
+	unwind/process_context.c \
+	unwind/process_context.h \
+	unwind/trace_context.c \
+	unwind/trace_context.h
 
 unit_tests += tests/unit/demangle_test
 unit_tests += tests/unit/dwarf_lines_test
 unit_tests += tests/unit/go_table_test
 unit_tests += tests/unit/module_test
+unit_tests += tests/unit/process_context_test
 unit_tests += tests/unit/space_test

@@ -154,3 +154,12 @@ bool module_eh_function_at(struct module *module, uint64_t address, struct range
 {
 	return eh_functions_find(module_bounds(module), address, function);
 }
+
+struct tls_access module_find_tls(struct module *module, const char *variable)
+{
+	if (module->tls_variable != variable) {
+		module->tls_variable = variable;
+		module->tls_access = tls_find_access(module->file, variable);
+	}
+	return module->tls_access;
+}

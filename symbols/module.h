@@ -15,6 +15,7 @@
 #include "symbols/demangle.h"
 #include "symbols/go_table.h"
 #include "symbols/symbol_table.h"
+#include "symbols/tls.h"
 
 struct module;
 
@@ -62,6 +63,9 @@ bool module_function_at(struct module *module, uint64_t address, struct symbol *
 
 /* A defined symbol of any type by its exact name; for TLS, `address` is its offset. */
 bool module_find_symbol(struct module *module, const char *name, struct symbol *symbol);
+
+/* How it reaches a thread-local variable. The answer is kept, and so is the name's pointer. */
+struct tls_access module_find_tls(struct module *module, const char *variable);
 
 /* Always gives at least one name. The strings last until the next call for this module. */
 void module_name_address(struct module *module, uint64_t address, struct frame_names *names);

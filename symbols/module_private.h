@@ -32,6 +32,8 @@ struct module {
 	struct eh_functions bounds;
 	struct go_table *go_table;
 	Dwarf_CFI *eh_frame;
+	const char *tls_variable;
+	struct tls_access tls_access;
 	struct debug_file debug_file;
 	struct debug_file shared_file; /* dwz's, which the DWARF refers to */
 	struct build_id shared_id;

@@ -24,22 +24,15 @@ struct elf_symbols elf_symbols_static(const struct elf_file *file)
 	return symbols_of_section(file, SHT_SYMTAB);
 }
 
-static struct reader dynamic_table(const struct elf_file *file, int64_t tag)
-{
-	const uint64_t pointer = elf_file_dynamic(file, tag);
-	return pointer ? elf_file_bytes_at(file, elf_file_unbias(file, pointer))
-		       : reader_of(NULL, 0);
-}
-
 /* Only the hash table knows the number of symbols: GNU's ends with the last chain. */
 static uint64_t count_dynamic_symbols(const struct elf_file *file)
 {
-	struct reader hash = dynamic_table(file, DT_HASH);
+	struct reader hash = elf_file_dynamic_table(file, DT_HASH, DT_NULL);
 	if (hash.size) {
 		reader_u32(&hash);
 		return reader_u32(&hash);
 	}
-	hash = dynamic_table(file, DT_GNU_HASH);
+	hash = elf_file_dynamic_table(file, DT_GNU_HASH, DT_NULL);
 	const uint32_t buckets = reader_u32(&hash);
 	const uint32_t first_hashed = reader_u32(&hash);
 	const uint64_t filter_words = reader_u32(&hash);
@@ -62,10 +55,9 @@ struct elf_symbols elf_symbols_dynamic(const struct elf_file *file)
 	struct elf_symbols symbols = symbols_of_section(file, SHT_DYNSYM);
 	if (symbols.entries.size && symbols.names.size)
 		return symbols;
-	struct reader entries = dynamic_table(file, DT_SYMTAB);
-	struct reader names = dynamic_table(file, DT_STRTAB);
+	struct reader entries = elf_file_dynamic_table(file, DT_SYMTAB, DT_NULL);
 	symbols.entries = reader_slice(&entries, count_dynamic_symbols(file) * sizeof(Elf64_Sym));
-	symbols.names = reader_slice(&names, elf_file_dynamic(file, DT_STRSZ));
+	symbols.names = elf_file_dynamic_table(file, DT_STRTAB, DT_STRSZ);
 	return symbols;
 }
 
