@@ -32,7 +32,6 @@ struct waiting_record {
 struct perf_sampler {
 	struct perf_events events;
 	uint64_t period_ns; /* as asked for; the events' own is a little shorter */
-	uint64_t debt_ns;   /* sampled time that no snapshot has paid for */
 	uint64_t interval_ns, alert_until_ns, exit_check_ns;
 	VECTOR(struct waiting_record) waiting;
 	struct map exec_times; /* by pid, of the waiting records */
@@ -163,11 +162,10 @@ static void take_sample(struct worker *worker, const struct perf_news *news)
 	struct process *process = find_process(worker, news->pid);
 	if (!process && !worker->options->follow_children)
 		return;
-	/* Leaving out one sample in twenty or so makes each of the others worth a whole period. */
-	sampler->debt_ns += sampler->events.event.sample_period;
-	if (sampler->debt_ns < sampler->period_ns)
+	/* The surplus of the shorter period goes at random: a regular choice would hit one phase.
+	 */
+	if (hash_number(news->time_ns) % sampler->period_ns >= sampler->events.event.sample_period)
 		return;
-	sampler->debt_ns -= sampler->period_ns;
 	sampler->samples++;
 	if (!process || precedes_exec(sampler, news) || !image_begin(worker, process)) {
 		sampler->samples_without_process++;

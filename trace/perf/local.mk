@@ -6,3 +6,5 @@ libprof_a_SOURCES += \
 	trace/perf/news.h \
 	trace/perf/ring.c \
 	trace/perf/ring.h
+
+unit_tests += tests/unit/perf_engine_test

@@ -1,0 +1,83 @@
+#include <errno.h>
+
+#include "tests/unit/unit.h"
+#include "trace/perf/events.h"
+#include "trace/perf/news.h"
+
+enum { REGISTERS = 17, SAMPLE_WORDS = 4 + REGISTERS + 4 };
+
+/* Registers 100, 101 and so on in the kernel's order, and a stack that fills half of its room. */
+static void make_sample(uint64_t words[SAMPLE_WORDS])
+{
+	words[0] = PERF_RECORD_SAMPLE;
+	words[1] = UINT64_C(8) << 32 | 7;
+	words[2] = 1234;
+	words[3] = PERF_SAMPLE_REGS_ABI_64;
+	for (size_t i = 0; i < REGISTERS; i++)
+		words[4 + i] = 100 + i;
+	memcpy(&words[4 + REGISTERS], (uint64_t[]){16, 55, 66, 8}, 4 * sizeof *words);
+}
+
+TEST(a_sample_gives_its_registers_and_the_filled_part_of_its_stack)
+{
+	uint64_t words[SAMPLE_WORDS];
+	make_sample(words);
+	const struct perf_news news = perf_news_read(words, sizeof words);
+	assert_int_equal(news.kind, PERF_NEWS_SAMPLE);
+	assert_int_equal(news.pid, 7);
+	assert_int_equal(news.tid, 8);
+	assert_int_equal(news.time_ns, 1234);
+	assert_int_equal(news.registers.values[REGISTER_RBX], 101);
+	assert_int_equal(news.registers.values[REGISTER_PC], 108);
+	assert_int_equal(news.registers.values[REGISTER_R15], 116);
+	assert_false(registers_has(&news.registers, REGISTER_THREAD_POINTER));
+	assert_int_equal(news.stack.address, 107);
+	assert_int_equal(news.stack.size, 8);
+	assert_int_equal(news.stack.bytes[0], 55);
+}
+
+TEST(a_record_that_is_cut_short_or_of_a_32_bit_thread_says_nothing)
+{
+	uint64_t words[SAMPLE_WORDS];
+	make_sample(words);
+	for (size_t size = 0; size < sizeof words; size++)
+		assert_int_equal(perf_news_read(words, size).kind, PERF_NEWS_NOTHING);
+	words[3] = PERF_SAMPLE_REGS_ABI_32;
+	assert_int_equal(perf_news_read(words, sizeof words).kind, PERF_NEWS_NOTHING);
+}
+
+TEST(the_period_is_a_little_short_and_differs_from_run_to_run)
+{
+	for (uint64_t seed = 0; seed < 1000; seed++)
+		assert_in_range(perf_events_draw_period_ns(seed, 1000000), 940000, 970000);
+	assert_int_not_equal(perf_events_draw_period_ns(1, 1000000),
+			     perf_events_draw_period_ns(2, 1000000));
+}
+
+static void assert_cause(int code, long paranoia, const char *cause)
+{
+	struct error *error = perf_events_explain(code, paranoia);
+	assert_non_null(strstr(error->message, cause));
+	assert_non_null(strstr(error->remedy, "--engine ptrace"));
+	error_free(error);
+}
+
+TEST(a_refusal_names_its_cause)
+{
+	assert_cause(EACCES, 4, "perf_event_paranoid is 4");
+	assert_cause(EACCES, 2, "security module");
+	assert_cause(EPERM, 4, "seccomp");
+	assert_cause(ENOSYS, 2, "has none");
+	assert_cause(EMFILE, 2, "descriptor");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_sample_gives_its_registers_and_the_filled_part_of_its_stack),
+		cmocka_unit_test(a_record_that_is_cut_short_or_of_a_32_bit_thread_says_nothing),
+		cmocka_unit_test(the_period_is_a_little_short_and_differs_from_run_to_run),
+		cmocka_unit_test(a_refusal_names_its_cause),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
