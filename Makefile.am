@@ -17,7 +17,7 @@ libprof_a_SOURCES =
 unit_tests =
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES)
-EXTRA_DIST = README.md docs scripts tests/e2e tests/programs tests/unit/unit.h \
+EXTRA_DIST = README.md docs scripts tests/bench tests/e2e tests/programs tests/unit/unit.h \
 	tests/package.json tests/package-lock.json
 
 include base/local.mk
@@ -68,4 +68,6 @@ list-unit-tests:
 	@echo $(check_PROGRAMS)
 list-compile-flags:
 	@echo -I$(abs_srcdir) -I$(abs_builddir) $(AM_CPPFLAGS) $(AM_CFLAGS)
-.PHONY: unit-tests list-unit-tests list-compile-flags
+bench: prof$(EXEEXT)
+	PROF=$(abs_builddir)/prof $(srcdir)/tests/bench/run $(CASES)
+.PHONY: bench unit-tests list-unit-tests list-compile-flags

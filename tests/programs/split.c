@@ -1,12 +1,15 @@
 /* split SECONDS [PERIOD_US]: spends 50%, 30% and 20% of its CPU time below half(), third()
  * and fifth(). The leaf, mix(), is always inlined into burn(). With PERIOD_US the cycle is
- * locked to the clock, so a sampler with the same fixed period sees one phase only. */
+ * locked to the clock, so a sampler with the same fixed period sees one phase only.
+ * Time without a core shifts the cycle, so that the shares also hold on a busy machine. */
 #include <stdint.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "program.h"
+enum { LONGEST_TURN_NS = 150000 };
 static volatile uint64_t sink;
+static uint64_t last, away;
 
 static uint64_t now_ns(void)
 {
@@ -24,8 +27,11 @@ static inline __attribute__((always_inline)) uint64_t mix(uint64_t x)
 
 NOINLINE void burn(uint64_t until)
 {
-	while (now_ns() < until)
+	for (uint64_t t; (t = now_ns()) < until + away || t - last > LONGEST_TURN_NS; last = t) {
+		if (t - last > LONGEST_TURN_NS)
+			away += t - last;
 		sink = mix(sink);
+	}
 }
 
 NOINLINE void half(uint64_t until)
@@ -47,7 +53,8 @@ NOINLINE void fifth(uint64_t until)
 NOINLINE void work(double seconds, uint64_t period)
 {
 	uint64_t start = now_ns(), end = start + (uint64_t)(seconds * 1e9);
-	for (uint64_t t = start; t < end; t += period) {
+	last = start;
+	for (uint64_t t = start; t + away < end; t += period) {
 		half(t + period * 5 / 10);
 		third(t + period * 8 / 10);
 		fifth(t + period);

@@ -1,0 +1,40 @@
+# How long a thread is held, as the thread itself sees it.
+
+pause_of() {
+	"${UNDER[@]}" "$@" 2>>log | field median_pause_us
+}
+
+bench_pause() {
+	local depth variant
+	program pauses
+	for depth in 8 64 1000; do
+		for variant in $(installed floor prof prof-perf perf async-profiler textbook alone); do
+			sampler "$variant" 999
+			figure "median pause at depth $depth, 999 Hz (us)" "$variant" \
+				"$(pause_of ./pauses 2 "$depth" 999)"
+		done
+	done
+}
+
+bench_java_pause() {
+	have javac || return 0
+	local variant title="median pause of a Java thread at depth 64, 999 Hz (us)"
+	program pauses
+	[[ -e Pauses.class ]] || javac -d . "$BENCH/programs/Pauses.java"
+	sampler floor 999
+	figure "$title" "floor, in C" "$(pause_of ./pauses 2 64 999)"
+	for variant in $(installed prof prof-perf async-profiler); do
+		java_sampler "$variant" 999
+		figure "$title" "$variant" "$(pause_of java "${JVM_OPTIONS[@]}" Pauses 2 64 999)"
+	done
+}
+
+bench_python_pause() {
+	local variant python=$PROF_RUNTIMES/python3.13/bin/python3
+	have "$python" || return 0
+	for variant in $(installed py-spy prof prof-perf); do
+		sampler "$variant" 499
+		figure "median pause of a Python thread at depth 16, 499 Hz (us)" "$variant" \
+			"$(pause_of "$python" "$BENCH/programs/pauses.py" 2 16 499)"
+	done
+}
