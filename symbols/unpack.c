@@ -62,6 +62,8 @@ static size_t step_zlib(struct unpacker *unpacker, size_t size)
 		unpacker->stream = stream = alloc_zeroed(1, sizeof *stream);
 		if (inflateInit(stream) != Z_OK)
 			return 0;
+		/* The checksum comes at the very end, long after the data has been used. */
+		inflateValidate(stream, false);
 	}
 	struct reader *input = &unpacker->input;
 	stream->next_in = input->bytes + input->position;
