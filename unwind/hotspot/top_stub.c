@@ -131,6 +131,20 @@ static bool search_stack(const struct top_frame *top, const struct blob *blob)
 	return false;
 }
 
+/* As it starts, the VM runs cpuid in a stub that only pushes registers. */
+static bool search_native_caller(const struct top_frame *top, const struct blob *blob)
+{
+	enum { MAX_PUSHED_BYTES = 12 * WORD };
+	if (!top->pc_is_exact || blob->kind != BLOB_STUB || blob->header.frame_bytes ||
+	    top->walker->has_run_java)
+		return false;
+	for (uint64_t slot = top->sp + WORD; slot - top->sp <= MAX_PUSHED_BYTES; slot += WORD)
+		if (try_native_caller(
+			    top, returning_through(top, slot, top_frame_word(top, slot - WORD))))
+			return true;
+	return false;
+}
+
 static bool find_caller(const struct top_frame *top, const struct blob *blob)
 {
 	struct frame_position caller;
@@ -152,7 +166,7 @@ static bool find_caller(const struct top_frame *top, const struct blob *blob)
 	const bool fp_is_near = top->fp - top->sp <= blob->header.frame_bytes;
 	if (blob->header.frame_bytes && fp_is_near && top_frame_try_saved(top, top->fp + 2 * WORD))
 		return true;
-	return search_stack(top, blob);
+	return search_stack(top, blob) || search_native_caller(top, blob);
 }
 
 /* Whether an adapter has come past `mov r13,rsp` or `lea r13,[rsp+8]`, and not yet to its jump. */
