@@ -10,6 +10,8 @@ const struct command commands[] = {
 	 1, SIZE_MAX, record_command},
 	{"dump", COMMAND_DUMP, "PID|NAME...",
 	 "print every thread's stack once, and what it waits for", 1, SIZE_MAX, dump_command},
+	{"top", COMMAND_TOP, "PID|NAME | -- CMD [ARG...]",
+	 "show the hottest functions and threads, live", 1, 1, top_command},
 	{"report", COMMAND_REPORT, "[FILE...]",
 	 "render recordings or folded files (default prof.data)", 0, SIZE_MAX, report_command},
 	{"diff", COMMAND_DIFF, "OLD NEW", "show what grew and shrank between two profiles", 2, 2,

@@ -22,17 +22,6 @@ struct measure measure_of(const struct view *view)
 	return (struct measure){unit_ns > 0 ? quantity : "Total", timed ? "" : "sample", unit_ns};
 }
 
-static void add_duration(struct buffer *out, double nanoseconds)
-{
-	static const char *const units[] = {"ns", "µs", "ms", "s"};
-	size_t unit = 0;
-	double value = nanoseconds;
-	for (; value >= 999.5 && unit + 1 < ARRAY_LENGTH(units); unit++)
-		value /= 1000;
-	const int decimals = value >= 99.95 || !unit ? 0 : value >= 9.995 ? 1 : 2;
-	buffer_printf(out, "%.*f %s", decimals, value, units[unit]);
-}
-
 static void add_count(struct buffer *out, double count, const char *noun)
 {
 	AUTO_FREE char *digits = alloc_printf("%.*f", count == floor(count) ? 0 : 2, count);
@@ -57,7 +46,7 @@ static void add_bytes(struct buffer *out, double bytes)
 void measure_add_amount(struct buffer *out, const struct measure *measure, double weight)
 {
 	if (measure->unit_ns > 0)
-		add_duration(out, weight * measure->unit_ns);
+		buffer_add_string(out, units_duration(weight * measure->unit_ns).text);
 	else if (strcmp(measure->noun, "byte") == 0)
 		add_bytes(out, weight);
 	else
@@ -114,7 +103,8 @@ static void add_run(struct caption *caption, const struct run_facts *facts)
 {
 	struct buffer value = {0};
 	if (facts->to_ns > facts->from_ns) {
-		add_duration(&value, (double)(facts->to_ns - facts->from_ns));
+		buffer_add_string(&value,
+				  units_duration((double)(facts->to_ns - facts->from_ns)).text);
 		add_fact(caption, "Duration", &value, false);
 	}
 	if (facts->period_ns) {
