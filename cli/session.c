@@ -66,6 +66,7 @@ static void update_facts(struct session *session, uint64_t now_ns)
 	const struct run_facts facts = {
 		.command = session->description,
 		.title = options->report.title,
+		.service = session->pipeline.images.service,
 		.event = options->event,
 		.engine = options->engine,
 		.period_ns = options->event == EVENT_SOCKET ? 0 : NS_PER_S / options->frequency_hz,
