@@ -114,18 +114,18 @@ static void follow(struct search *search, struct path path)
 {
 	while (path.machine.pc != path.function_end && visit(search, path.machine.pc)) {
 		const uint8_t moved_bases = path.machine.moved_bases;
-const struct flow flow = machine_run(&path.machine, search->decoder, search->code);
+		const struct flow flow = machine_run(&path.machine, search->decoder, search->code);
 		search->result.uses_fp |= path.machine.used_first_fp;
 		if (path.follows_call)
 			path.call_was_padded = flow.kind == FLOW_PADDING;
 		path.follows_call = false;
 		if (path.machine.moved_bases != moved_bases) {
-/* A path that keeps track of sp should reach the shared code first. */
-search->is_closed_loop = false;
-vector_push(&search->later, path);
-return;
-}
-if (flow.kind == FLOW_BRANCH) {
+			/* A path that keeps track of sp should reach the shared code first. */
+			search->is_closed_loop = false;
+			vector_push(&search->later, path);
+			return;
+		}
+		if (flow.kind == FLOW_BRANCH) {
 			vector_push(&search->now, path_after_jump(search, &path, flow.target));
 		} else if (flow.kind == FLOW_JUMP) {
 			path = path_after_jump(search, &path, flow.target);

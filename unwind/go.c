@@ -204,8 +204,9 @@ static void begin(void *state, struct walk *walk)
 static uint64_t goroutine_field(const struct walk *walk, int32_t offset)
 {
 	/* Without it, the copy is of whichever goroutine last called C. */
-if (!registers_has(&walk->registers, REGISTER_THREAD_POINTER)) return 0;
-const struct memory_range *goroutine = &walk->snapshot->ranges[CAPTURE_RUNTIME_STATE];
+	if (!registers_has(&walk->registers, REGISTER_THREAD_POINTER))
+		return 0;
+	const struct memory_range *goroutine = &walk->snapshot->ranges[CAPTURE_RUNTIME_STATE];
 	struct reader fields = reader_of(goroutine->bytes, goroutine->size);
 	reader_seek(&fields, (uint64_t)offset);
 	return reader_u64(&fields);

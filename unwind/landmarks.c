@@ -5,7 +5,12 @@
 
 #define SYSCALL "\x0f\x05"
 
-enum { LONGEST_PATTERN = 16, LONGEST_ENTRY_CODE = 128, CLONE_CODE_BYTES = 64 };
+enum {
+	LONGEST_PATTERN = 16,
+	LONGEST_ENTRY_CODE = 128,
+	LONGEST_ENTRY_FUNCTION = 65536,
+	CLONE_CODE_BYTES = 64
+};
 
 static bool has_bytes(const struct code *code, uint64_t address, const char *pattern, size_t size)
 {
@@ -42,8 +47,9 @@ static bool is_entry_code(struct decoder *decoder, const struct code *code, uint
 		return false;
 	const uint64_t entry = header->e_entry + code->bias, address = pc - !pc_is_exact;
 	struct range function;
-	if (header->e_type == ET_EXEC && code_function_at(code, entry, &function) &&
-	    function.start == entry && address - entry < function.end - entry)
+	if (header->e_type == ET_EXEC && address - entry < LONGEST_ENTRY_FUNCTION &&
+	    code_function_at(code, entry, &function) && function.start == entry &&
+	    address - entry < function.end - entry)
 		return true;
 	if (address - entry > LONGEST_ENTRY_CODE)
 		return false;
@@ -96,8 +102,11 @@ enum landmark landmark_at(struct decoder *decoder, const struct code *code, uint
 		return LANDMARK_CONTEXT_START;
 	if (is_entry_code(decoder, code, pc, pc_is_exact))
 		return LANDMARK_ROOT;
+	const enum landmark landmark = landmark_in_clone(code, pc, pc_is_exact);
 	struct range function;
-	if (module_eh_function_at(code->module, pc - !pc_is_exact - code->bias, &function))
+	/* Where there is CFI, it tells the roots. fork() makes the same system call. */
+	if (landmark &&
+	    module_eh_function_at(code->module, pc - !pc_is_exact - code->bias, &function))
 		return LANDMARK_NONE;
-	return landmark_in_clone(code, pc, pc_is_exact);
+	return landmark;
 }

@@ -5,6 +5,8 @@
 
 enum { MOST_GENERATED_SITES = 65536 };
 
+#define RECHECK_INTERVAL_NS (50 * NS_PER_MS)
+
 struct site_analysis {
 	struct exit_analysis exit;
 	struct entry_analysis entry;
@@ -74,13 +76,21 @@ bool sites_find_code(struct sites *sites, uint64_t address, struct code *code)
 	return true;
 }
 
+/* A program's first instructions, which jump on to runtime.rt0_go. */
+static bool is_go_entry(const struct go_function *function)
+{
+	return strcmp(function->name, "_rt0_amd64_linux") == 0 ||
+	       strcmp(function->name, "_rt0_amd64") == 0;
+}
+
 /* Go saves no register but rbp, and whoever needs that can recover it from the code. */
 static struct rule find_go_rule(const struct go_table *table, const struct go_function *function,
 				uint64_t address)
 {
 	uint32_t delta;
 	/* Go's own tracebacks end at its signal handler, but the interrupted code is beyond. */
-	if (function->is_top_frame && strcmp(function->name, "runtime.sigtramp") != 0)
+	if ((function->is_top_frame && strcmp(function->name, "runtime.sigtramp") != 0) ||
+	    is_go_entry(function))
 		return (struct rule){.kind = RULE_ROOT};
 	if (function->writes_sp || !go_table_sp_delta(table, function, address, &delta) ||
 	    delta > INT32_MAX - 8)
@@ -136,6 +146,26 @@ static void forget_if_changed(const struct place *place)
 							    .replaced_by_ns = clock_now_ns()};
 }
 
+/*
+ * Reading a page costs more than a whole native walk. A rule that counts from sp is worth it each
+ * time, but a caller that is left by its frame pointer is left the same way in any new code.
+ */
+static bool needs_check(const struct sites *sites, const struct place *place)
+{
+	const struct site *site = place->site;
+	return place->pc_is_exact || !site->code_hash ||
+	       sites->pages.snapshot_ns - site->checked_ns > RECHECK_INTERVAL_NS ||
+	       (site->analysis && site->analysis->exit.rule.base != REGISTER_FP);
+}
+
+static void check_code(const struct sites *sites, struct place *place)
+{
+	forget_if_changed(place);
+	place->site->checked_ns = sites->pages.snapshot_ns;
+	if (code_is_current(&place->code, place->pc - !place->pc_is_exact))
+		place->code_hash = place->site->code_hash;
+}
+
 bool sites_returns_to_new_code(struct sites *sites, uint64_t address)
 {
 	const struct mapping *mapping = space_find(sites->pages.space, address);
@@ -158,8 +188,8 @@ bool sites_find(struct sites *sites, uint64_t pc, bool pc_is_exact, struct place
 		place->site = alloc_zeroed(1, sizeof *place->site);
 		map_insert(known, key)->pointer = place->site;
 	}
-	if (!place->code.module)
-		forget_if_changed(place);
+	if (!place->code.module && needs_check(sites, place))
+		check_code(sites, place);
 	if (place->site->rule.kind == RULE_NOT_SOUGHT)
 		learn(sites, place);
 	return true;

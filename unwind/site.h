@@ -17,7 +17,9 @@ struct site {
 	enum landmark landmark;
 	Dwarf_Frame *row;		/* for RULE_COMPLEX */
 	struct site_analysis *analysis; /* once it is needed */
-	uint64_t code_hash;		/* in generated code */
+					/* In generated code. */
+	uint64_t code_hash;
+	uint64_t checked_ns; /* the snapshot for which the hash was last taken */
 };
 
 /* One image's way to its sites. */
@@ -36,6 +38,7 @@ struct place {
 	bool pc_is_exact;
 	struct code code;
 	struct site *site;
+	uint64_t code_hash; /* if generated code was read for this snapshot; otherwise 0 */
 };
 
 void sites_begin_walk(struct sites *sites, uint64_t snapshot_ns);

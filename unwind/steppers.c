@@ -141,6 +141,15 @@ static bool fp_skips_nothing(const struct step *step)
 	return true;
 }
 
+/* An interpreter's handlers reach its variables through rbp without a frame of their own. */
+static bool may_be_frameless(const struct step *step)
+{
+	uint64_t word;
+	return step->place->pc_is_exact &&
+	       stack_word(step->walk->snapshot, step->walk->registers.values[REGISTER_SP], &word) &&
+	       is_return_address(step, word, PROOF_CALL);
+}
+
 static bool try_realigned_frame(struct step *step, int32_t frame_address_slot)
 {
 	const uint64_t slot =
@@ -169,7 +178,8 @@ static bool try_code(struct step *step)
 	if (exit->kind == EXIT_DOUBTFUL && entry->rule.kind == RULE_NONE &&
 	    try_analysed_rule(step, &exit->rule, false))
 		return true;
-	return (exit->uses_fp || fp_skips_nothing(step)) && try_frame_pointer(step);
+	return (exit->uses_fp ? !may_be_frameless(step) : fp_skips_nothing(step)) &&
+	       try_frame_pointer(step);
 }
 
 /* Generated code is read after the snapshot, which may show what it has replaced. */

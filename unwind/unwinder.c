@@ -63,12 +63,10 @@ static void emit_place(struct walk *walk, const struct place *place)
 		location.kind = LOCATION_MODULE;
 		location.owner = module_id(code->module);
 	} else {
-		const uint64_t hash =
-			place->site && code_is_current(code, address) ? place->site->code_hash : 0;
 		location.kind = LOCATION_JIT;
 		location.owner = space_image(walk->space);
-		location.version =
-			jit_locate(code->pages->jit, address, walk->snapshot->time_ns, hash);
+		location.version = jit_locate(code->pages->jit, address, walk->snapshot->time_ns,
+					      place->code_hash);
 	}
 	vector_push(&walk->stack->frames, {.location = location, .module = code->module});
 }
@@ -142,6 +140,17 @@ static enum step_result recover(struct walk *walk, enum step_result failure)
 	return failure;
 }
 
+/* A sleeper's arguments are still in their registers, and vfork keeps its return address there. */
+static void add_syscall_arguments(struct walk *walk)
+{
+	static const enum register_id ids[] = {REGISTER_RDI, REGISTER_RSI, REGISTER_RDX,
+					       REGISTER_R10, REGISTER_R8,  REGISTER_R9};
+	const struct snapshot *snapshot = walk->snapshot;
+	if (snapshot->source == SNAPSHOT_ASLEEP && snapshot->syscall >= 0)
+		for (size_t i = 0; i < ARRAY_LENGTH(ids); i++)
+			registers_set(&walk->registers, ids[i], snapshot->syscall_arguments[i]);
+}
+
 static void begin(struct walk *walk)
 {
 	struct unwind_target *target = walk->target;
@@ -149,6 +158,8 @@ static void begin(struct walk *walk)
 	walk->stack->thread_name = NULL;
 	target->sp_is_rough = target->left_signal_stack = false;
 	sites_begin_walk(&target->sites, walk->snapshot->time_ns);
+
+	add_syscall_arguments(walk);
 
 	const uint32_t generation = space_generation(walk->space);
 	vector_foreach (runtime, &target->runtimes) {

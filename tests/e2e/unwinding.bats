@@ -127,6 +127,11 @@ every_shape() {
 	done
 }
 
+@test "a parent that waits in vfork is whole" {
+	profile -e wall --no-children -- "$(program stacks/shapes)" vforks asleep 0.3
+	assert_at_least out.folded "$ROOT_FRAMES;vforks;_*vfork" 90
+}
+
 @test "the dynamic loader's entry is a root" {
 	# shellcheck disable=SC2016 # for the inner shell
 	LD_BIND_NOW=1 profile -- bash -c 'for _ in {1..150}; do "$0" --version; done >/dev/null' "$PROF"

@@ -207,6 +207,15 @@ NOINLINE void context(void)
 #endif
 }
 
+NOINLINE void vforks(void)
+{
+if (vfork() == 0) { /* NOLINT: the parent's wait is what is sampled */
+inner();
+_exit(0);
+}
+sink++;
+}
+
 NOINLINE void reads_clock(void)
 {
 	while (now() < end) {
@@ -239,7 +248,7 @@ NOINLINE void outer(const char *name)
 		      SHAPE(huge),	SHAPE(recursive),   SHAPE(realigned_alloca),
 		      SHAPE(endless),	SHAPE(switched),    SHAPE(signalled),
 		      SHAPE(alternate), SHAPE(threaded),    SHAPE(context),
-		      SHAPE(unusual),	SHAPE(reads_clock), SHAPE(calls_library)};
+		      SHAPE(unusual),	SHAPE(reads_clock), SHAPE(calls_library), SHAPE(vforks)};
 	litter(100);
 	if (strcmp(name, "direct_alloca") == 0)
 		with_alloca();
