@@ -49,6 +49,7 @@ struct error *session_start(struct session *session, const struct session_setup 
 	session->start_unix_ns = clock_unix_ns();
 	session->period_start_ns = session->pipeline.start_ns = clock_now_ns();
 	session->period_end_ns = session->period_start_ns + setup->period_ns;
+	session->next_flush_ns = session->period_start_ns + FLUSH_INTERVAL_NS;
 	TRY(start_run(session, status));
 	/* Only now, so that a run which could not start leaves the last recording alone. */
 	if (setup->outputs)
