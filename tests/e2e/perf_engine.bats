@@ -52,6 +52,11 @@ assert_summary() {
 	expect out.folded "$total > 600 && $total < 1000" "800 ms gave $total samples"
 }
 
+@test "the summary says when threads are too brief for a sample" {
+	record -F 99 -- "$(program relieve)" 200 1
+	assert_summary "less than a period"
+}
+
 @test "children are followed across their exec, unless they are not wanted" {
 	local script
 	script="$(program relieve) 1 200; $(program pauses) 0.4 3 1 & wait; exec $(program split) 0.4"

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "trace/image.h"
+#include "trace/mappings.h"
 #include "trace/perf/events.h"
 #include "trace/perf/news.h"
 #include "trace/worker.h"
@@ -39,7 +40,7 @@ struct perf_sampler {
 	bool attaching;
 	struct map
 		covered; /* while attaching: the threads that have events, their own or inherited */
-	uint64_t samples, samples_without_process;
+	uint64_t births, samples, samples_without_process;
 };
 
 static struct perf_sampler *sampler_of(const struct worker *worker)
@@ -91,6 +92,7 @@ static struct thread *find_thread(struct worker *worker, struct process *process
 static void take_birth(struct worker *worker, const struct perf_news *news)
 {
 	struct perf_sampler *sampler = sampler_of(worker);
+	sampler->births++;
 	if (sampler->attaching)
 		map_insert(&sampler->covered, (uint64_t)news->tid);
 	if (news->pid == news->tid)
@@ -156,6 +158,16 @@ static bool precedes_exec(const struct perf_sampler *sampler, const struct perf_
 	return exec && news->time_ns < exec->number;
 }
 
+/* Not if it was unloaded or its process has exited since, nor in the middle of an exec. */
+static bool code_is_known(struct worker *worker, struct process *process,
+			  const struct perf_news *news)
+{
+	const uint64_t pc = news->registers.values[REGISTER_PC];
+	if (!maps_find(&process->image.maps, pc) && process->image.maps_read_ns < news->time_ns)
+		mappings_refresh(worker, process);
+	return maps_find(&process->image.maps, pc);
+}
+
 static void take_sample(struct worker *worker, const struct perf_news *news)
 {
 	struct perf_sampler *sampler = sampler_of(worker);
@@ -167,7 +179,8 @@ static void take_sample(struct worker *worker, const struct perf_news *news)
 	if (hash_number(news->time_ns) % sampler->period_ns >= sampler->events.event.sample_period)
 		return;
 	sampler->samples++;
-	if (!process || precedes_exec(sampler, news) || !image_begin(worker, process)) {
+	if (!process || precedes_exec(sampler, news) || !image_begin(worker, process) ||
+	    !code_is_known(worker, process, news)) {
 		sampler->samples_without_process++;
 		return;
 	}
@@ -310,6 +323,22 @@ static void tracee_ended(struct worker *worker, pid_t tid UNUSED)
 		drain(worker);
 }
 
+static void note_losses(struct worker *worker, const struct perf_sampler *sampler)
+{
+	/* Each new thread's timer starts with a whole period, and half of one is lost at its end.
+	 */
+	if (sampler->births > 50 + sampler->samples / 5)
+		worker_note(
+			worker,
+			"many threads or processes were brief, and one that runs for less than a period gets no sample from --engine perf: raise -F");
+	if (sampler->samples_without_process > 10 + sampler->samples / 50)
+		worker_note(worker,
+			    "%.0f%% of the samples were left out, as their programs had ended "
+			    "before prof could read them",
+			    100 * (double)sampler->samples_without_process /
+				    (double)sampler->samples);
+}
+
 static void stop(struct worker *worker)
 {
 	struct perf_sampler *sampler = sampler_of(worker);
@@ -317,12 +346,7 @@ static void stop(struct worker *worker)
 	drain(worker);
 	perf_events_close(&sampler->events);
 	worker->engine_fd = -1;
-	if (sampler->samples_without_process > 10 + sampler->samples / 50)
-		worker_note(worker,
-			    "%.0f%% of the samples were left out, as their programs had ended "
-			    "before prof could read them",
-			    100 * (double)sampler->samples_without_process /
-				    (double)sampler->samples);
+	note_losses(worker, sampler);
 }
 
 const struct engine perf_engine = {
