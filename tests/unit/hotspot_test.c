@@ -237,6 +237,23 @@ TEST(stale_return_addresses_that_lead_nowhere_are_passed_over)
 	scene_free(scene);
 }
 
+TEST(code_that_is_no_longer_sampled_leaves_the_cache)
+{
+	struct scene *scene = scene_new();
+	walk_leaf(scene);
+	const size_t bytes = scene->walker.jvm.cached_bytes;
+	for (uint64_t compile_id = 3; compile_id < 20; compile_id++) {
+		fake_compile(scene->fake, 3, FAKE_LEAF, compile_id);
+		scene->later_ns += NS_PER_MS;
+		walk_leaf(scene);
+	}
+	assert_true(scene->walker.jvm.cached_bytes > 2 * bytes);
+	scene->later_ns = 60 * NS_PER_S;
+	assert_string_equal(walk_leaf(scene), "inlined:31(i) leaf:40 " CALLERS);
+	assert_int_equal(scene->walker.jvm.cached_bytes, bytes);
+	scene_free(scene);
+}
+
 TEST(a_stack_that_was_not_copied_whole_is_cut)
 {
 	struct scene *scene = scene_new();
@@ -396,6 +413,7 @@ int main(void)
 		cmocka_unit_test(known_code_is_named_after_the_jvm_has_gone),
 		cmocka_unit_test(a_caller_that_can_no_longer_be_read_is_not_stepped_over),
 		cmocka_unit_test(stale_return_addresses_that_lead_nowhere_are_passed_over),
+		cmocka_unit_test(code_that_is_no_longer_sampled_leaves_the_cache),
 		cmocka_unit_test(a_stack_that_was_not_copied_whole_is_cut),
 		cmocka_unit_test(tables_that_lack_a_field_are_refused_with_its_name),
 		cmocka_unit_test(torn_memory_and_stacks_give_no_invented_method),

@@ -1,9 +1,11 @@
 #include "unwind/hotspot/walker.h"
 
+#include "base/clock.h"
 #include "unwind/hotspot/encodings.h"
 #include "unwind/hotspot/top_frame.h"
 
-/* javac fills about a quarter of this in a minute. */
+/* The JVM does not say what it has unloaded, so the caches are emptied from time to time. */
+#define MAX_CACHE_AGE_NS (30 * NS_PER_S)
 enum { MAX_CACHED_BYTES = 16 << 20 };
 
 static void forget_caches(struct walker *walker)
@@ -45,8 +47,12 @@ static void read_generated_code(struct walker *walker)
 bool walker_begin(struct walker *walker, const struct snapshot *snapshot)
 {
 	walker->snapshot = snapshot;
-	if (walker->jvm.cached_bytes > MAX_CACHED_BYTES)
+	if (walker->jvm.cached_bytes > MAX_CACHED_BYTES ||
+	    (snapshot->time_ns > walker->emptied_ns + MAX_CACHE_AGE_NS &&
+	     !jvm_is_gone(&walker->jvm))) {
 		forget_caches(walker);
+		walker->emptied_ns = snapshot->time_ns;
+	}
 	if (!walker->has_run_java)
 		read_generated_code(walker);
 	jvm_begin_walk(&walker->jvm, snapshot->time_ns);

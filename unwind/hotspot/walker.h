@@ -49,6 +49,7 @@ struct walker {
 	struct stub_names stub_names;
 	struct call_stub call_stub;
 	bool has_run_java;
+	uint64_t emptied_ns; /* when the caches last were */
 
 	const struct snapshot *snapshot; /* the one being walked */
 	struct segment segment;		 /* the last result */
