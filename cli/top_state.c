@@ -234,8 +234,8 @@ static const struct binding {
 	{{'t'}, toggle_threads, "t threads"},
 	{{'p', ' '}, toggle_pause, "p pause"},
 	{{'r'}, reset, "r reset"},
-	{{'w'}, cycle_length, "w window"},
-	{{'f'}, save_flame_graph, "f flame"},
+	{{'w'}, cycle_length, "w span"},
+	{{'f'}, save_flame_graph, "f save"},
 };
 
 static const struct binding *binding_of(int key)

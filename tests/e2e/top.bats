@@ -87,7 +87,7 @@ terminal_is_restored() {
 	terminal resize-window -x 9 -y 2
 	shows '^q quit  s$'
 	terminal resize-window -x 120 -y 40
-	shows 'f flame'
+	shows 'f save'
 	[[ $(sed -n 40p screen) == 'q quit'* ]]
 	terminal send-keys C-z
 	shows 'Stopped'
