@@ -28,7 +28,7 @@ struct error *publisher_init(struct publisher *publisher, const struct options *
 					       : alloc_string(output->name);
 		TRY(output_file_check(name));
 	}
-	return NULL;
+	return push_init(&publisher->push, options);
 }
 
 /* A run may last for days, so a failure on the way is told at once, and only once. */
@@ -83,6 +83,7 @@ static struct error *publish(struct publisher *publisher, enum swap_reason reaso
 	publisher->shows_whole_run = reason == SWAP_RUN_ENDED && !period->view->facts->from_ns;
 	struct error *error = period_files_write(&publisher->period_files, options,
 						 publisher->outputs, period->view);
+	error = error_first(error, push_period(&publisher->push, period->view));
 	if (!first_rendered_whole(publisher))
 		return error;
 	if (!publisher->shows_whole_run)
@@ -103,6 +104,7 @@ void publisher_consume(void *context, struct profile *profile, enum swap_reason 
 
 struct error *publisher_finish(struct publisher *publisher)
 {
+	push_finish(&publisher->push);
 	struct error *error = publisher->error;
 	publisher->error = NULL;
 	return error;
@@ -112,6 +114,7 @@ void publisher_free(struct publisher *publisher)
 {
 	error_free(publisher->error);
 	shaped_profile_free(&publisher->shown);
+	push_free(&publisher->push);
 	period_files_free(&publisher->period_files);
 	if (publisher->spool)
 		recorder_free(publisher->spool);

@@ -1,11 +1,13 @@
 /*
- * The consumer of record and attach: writes each period's files, and the outputs that cover the
- * whole run. Periods wait for those in a nameless recording on disk, so that memory stays flat.
+ * The consumer of record and attach: writes each period's files, pushes it, and writes the outputs
+ * that cover the whole run. Periods wait for those in a nameless recording on disk, so that memory
+ * stays flat.
  */
 #pragma once
 
 #include "cli/handoff.h"
 #include "cli/period_files.h"
+#include "cli/push.h"
 #include "cli/shaped_profile.h"
 #include "profile/recording.h"
 
@@ -13,6 +15,7 @@ struct publisher {
 	const struct options *options;
 	const struct outputs *outputs;
 	struct period_files period_files;
+	struct push push;
 	int spool_fd;
 	struct recorder *spool;
 	struct shaped_profile shown; /* at the end: the whole run, or else its last period */
@@ -26,6 +29,6 @@ MUST_CHECK struct error *publisher_init(struct publisher *publisher, const struc
 
 profile_consumer publisher_consume;
 
-/* After the last profile: returns the first failure. */
+/* After the last profile: finishes pushing, and returns the first failure. */
 MUST_CHECK struct error *publisher_finish(struct publisher *publisher);
 void publisher_free(struct publisher *publisher);

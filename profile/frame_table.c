@@ -1,5 +1,7 @@
 #include "profile/frame_table.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 
 static bool is_digit(char character)
@@ -84,12 +86,24 @@ static const char *mark_of(const struct frame_name *name)
 	return name->kind == CODE_NATIVE ? "" : name->kind == CODE_KERNEL ? "_[k]" : "_[j]";
 }
 
+/* A script's function is "outer app.js" or "parse ini/index.js": it ends in part of its path. */
+static void drop_tail_of_path(struct buffer *text, const char *path)
+{
+	const size_t path_length = strlen(path);
+	for (size_t length = MIN(path_length, text->count - 1); length; length--) {
+		const char *tail = path + path_length - length;
+		const char *ending = text->items + text->count - length;
+		if ((tail == path || tail[-1] == '/') && ending[-1] == ' ' &&
+		    !memcmp(ending, tail, length)) {
+			text->count -= length + 1;
+			return;
+		}
+	}
+}
+
 static void add_source_line(struct buffer *text, const struct frame_name *name)
 {
-	/* A script's function is "outer app.js", and the path takes the place of that file name. */
-	AUTO_FREE char *suffix = alloc_printf(" %s", text_basename(name->file));
-	if (text_ends_with(buffer_string(text), suffix))
-		text->count -= strlen(suffix);
+	drop_tail_of_path(text, name->file);
 	buffer_printf(text, " %s", name->file);
 	if (name->line)
 		buffer_printf(text, ":%u", name->line);

@@ -1,4 +1,12 @@
 libprof_a_SOURCES += \
+	cli/push.c \
+	cli/push.h \
+	cli/push_http.c \
+	cli/push_http.h \
+	cli/push_queue.c \
+	cli/push_queue.h \
+	cli/push_settings.c \
+	cli/push_settings.h \
 	report/breakdown.c \
 	report/breakdown.h \
 	report/data.c \

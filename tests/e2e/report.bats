@@ -2,6 +2,7 @@
 # Recordings and exports, as their real readers see them.
 
 load common
+load exports
 
 VERSION_1=$BATS_TEST_DIRNAME/version1.recording
 
@@ -20,24 +21,6 @@ write_hostile() {
 	printf '%b' 'app;</script>"quoted";back\\slash 3\n' 'app;\033[31mred\007;bad\377 2\n' \
 		'app;(anonymous namespace)::f<int>;caf\303\251 5\n' >hostile.folded
 	"$PROF" report -o expected.folded hostile.folded
-}
-
-# Adds up equal stacks, and sorts them.
-refold() {
-	perl -ne '/^(.*) (\S+)$/ or die; $sum{$1} += $2;
-		END { print "$_ $sum{$_}\n" for keys %sum }' | LC_ALL=C sort
-}
-
-# fold_pprof FILE SAMPLE_TYPE: what go tool pprof finds, as folded stacks.
-fold_pprof() {
-	go tool pprof -sample_index="$2" -traces "$1" | perl -0777 -ne '
-		my (undef, @samples) = split /^-+\+-+\n/m;
-		for (@samples) {
-			s/^ *\w+:  .*\n//mg;
-			s/^ *(\d+) +// or die "no value in $_";
-			my $value = $1;
-			print join(";", reverse map { s/^ +//r } split /\n/), " $value\n";
-		}' | refold
 }
 
 need_speedscope() {
@@ -109,12 +92,12 @@ refused() {
 @test "go tool pprof finds the same stacks and weights as the folded file has" {
 	need go
 	use_run
-	fold_pprof "$RUN.pb.gz" samples | diff - "$RUN.folded"
+	fold_pprof samples "$RUN.pb.gz" | diff - "$RUN.folded"
 	run -0 go tool pprof -raw "$RUN.pb.gz"
 	assert_contains "$output" "samples/count cpu/nanoseconds"
 	write_hostile
 	"$PROF" report -o hostile.pprof hostile.folded
-	fold_pprof hostile.pprof samples | diff - expected.folded
+	fold_pprof samples hostile.pprof | diff - expected.folded
 }
 
 @test "go tool pprof selects by span" {
@@ -182,6 +165,28 @@ refused() {
 		(.functions[] | select(.name == "parse").self) == {old: 20, new: 50, change: 30, noise: false}' diff.json
 	run -0 --separate-stderr perl "$flamegraph" diff.folded
 	assert_contains "$output" "parse (1,000 samples, 50.00%; +40.00%)"
+}
+
+@test "--fail-above exits 3 only above the limit, and names what grew" {
+	printf 'app;main;load;parse 200\napp;main;draw 800\n' >old.folded
+	printf 'app;main;load;parse 300\napp;main;draw 800\n' >new.folded
+	run -0 "$PROF" diff --fail-above 10 old.folded new.folded
+	run -0 "$PROF" diff --fail-above 0 new.folded old.folded
+	run -3 "$PROF" diff --fail-above 9.5 -o diff.txt old.folded new.folded
+	[[ $output == "prof: the total grew by 10.0%, above the limit of 9.5%: parse +100 (under load, main)" ]]
+	grep -q '+7.3 .* parse$' diff.txt
+}
+
+@test "--absolute compares recordings in milliseconds, and refuses folded files before writing" {
+	use_run
+	"$PROF" report -o twice.data "$RUN.data" "$RUN.data"
+	run -3 "$PROF" diff --absolute --fail-above 50 "$RUN.data" twice.data
+	assert_contains "$output" "Changes in milliseconds"
+	assert_contains "$output" "grew by 100.0%"
+	assert_contains "$output" "%: mix +"
+	run -1 "$PROF" diff --absolute -o diff.html "$RUN.data" "$RUN.folded"
+	assert_contains "$output" "the new profile is folded stacks, which have no sampling rate"
+	[[ ! -e diff.html ]]
 }
 
 # shellcheck disable=SC2016 # refused() expands them

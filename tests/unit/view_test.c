@@ -45,6 +45,21 @@ TEST(options_add_threads_pids_lines_and_marks)
 		      "app;outer /srv/app.js:20;burn /src/a.c:9;mix /src/a.c:3 4\n");
 }
 
+TEST(a_line_shows_the_path_of_a_script_once)
+{
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
+	const struct frame_name names[] = {{"get node:internal/fs", "node:internal/fs", 1},
+					   {"parse ini/index.js", "/lib/ini/index.js", 2},
+					   {"operator c", "/src/a.c", 3}};
+	const location_id location = add_location(profile, names, 3);
+	profile_add_event(profile, &(struct event){.stack = profile_intern_stack(profile, &location,
+										 1, STACK_WHOLE),
+						   .weight = 1});
+	assert_folded(
+		profile, SHAPE(.lines = true),
+		"app;operator c /src/a.c:3;parse /lib/ini/index.js:2;get node:internal/fs:1 1\n");
+}
+
 TEST(skipping_counts_inlined_frames_and_no_markers)
 {
 	AUTO_PROFILE struct profile *profile = profile_with_inlining();
@@ -217,6 +232,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(equal_stacks_add_up_and_cut_ones_are_marked),
 		cmocka_unit_test(options_add_threads_pids_lines_and_marks),
+		cmocka_unit_test(a_line_shows_the_path_of_a_script_once),
 		cmocka_unit_test(skipping_counts_inlined_frames_and_no_markers),
 		cmocka_unit_test(a_wait_is_neither_counted_nor_skipped),
 		cmocka_unit_test(skipping_comes_before_hiding_and_hiding_before_focus),
