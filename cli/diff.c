@@ -39,10 +39,9 @@ struct error *diff_command(const struct options *options, int *status)
 
 	struct growth growth;
 	TRY(diff_growth(&rendering, &growth));
-	AUTO_FREE char *culprits = growth.culprits;
-	TRY(outputs_write(&outputs, &rendering));
-	struct error *error = gate_error(&growth, options->fail_above_percent);
-	if (error)
+	struct error *error = outputs_write(&outputs, &rendering);
+	if (!error && (error = gate_error(&growth, options->fail_above_percent)))
 		*status = EXIT_SLOWER;
+	free(growth.culprits);
 	return error;
 }

@@ -51,6 +51,17 @@ static int compare_spanned(const void *left, const void *right)
 	return order ? order : COMPARE(a->leaf, b->leaf);
 }
 
+/* An inlined helper or a wait is common to many spans, and says little about any of them. */
+static uint32_t innermost_function(const struct view *view, const struct view_stack *stack)
+{
+	for (uint32_t i = stack->count; i--;) {
+		const struct view_frame *frame = &view->frames.items[stack->frames[i]];
+		if (frame->kind == VIEW_CODE && !frame->inlined)
+			return stack->frames[i];
+	}
+	return stack->frames[stack->count - 1];
+}
+
 struct span_costs breakdown_spans(const struct view *view)
 {
 	VECTOR(struct spanned_event) events = {0};
@@ -59,7 +70,7 @@ struct span_costs breakdown_spans(const struct view *view)
 		const struct view_stack *stack = &view->stacks.items[event->stack];
 		if (context)
 			vector_push(&events,
-				    {context, stack->frames[stack->count - 1], event->weight});
+				    {context, innermost_function(view, stack), event->weight});
 	}
 	vector_sort(&events, compare_spanned);
 

@@ -11,7 +11,7 @@ struct thread_cost {
 struct span_cost {
 	const struct trace_context *context;
 	double weight;
-	const char *hottest; /* the frame that most of that weight ends in */
+	const char *hottest; /* the function, not an inlined one, that most of it is in */
 };
 
 struct call_cost {

@@ -1,10 +1,17 @@
 #include "report/summary.h"
 
+#include "base/text.h"
 #include "profile/units.h"
 #include "report/functions.h"
 #include "report/tables.h"
 
-enum { MOST_FUNCTIONS = 5, MOST_THREADS = 4, MOST_PEERS = 3, LONGEST_NAME = 120 };
+enum {
+	MOST_FUNCTIONS = 5,
+	MOST_THREADS = 4,
+	MOST_PEERS = 3,
+	LONGEST_NAME = 120,
+	NOTABLE_PERCENT = 5
+};
 
 static void write_functions(FILE *out, const struct view *view)
 {
@@ -26,4 +33,29 @@ void summary_write_tables(FILE *out, const struct view *view)
 	write_functions(out, view);
 	tables_write_threads(out, view, "", MOST_THREADS);
 	tables_write_calls(out, view, "", MOST_PEERS);
+}
+
+void summary_note_unnamed_code(const struct view *view, struct notes *notes)
+{
+	struct function_costs costs = functions_measure(view, SORT_SELF);
+	CLEANUP(interner_free) struct interner modules = {0};
+	AUTO_FREE double *weights = alloc_zeroed(costs.count, sizeof *weights);
+	uint32_t heaviest = 0;
+	vector_foreach (cost, &costs) {
+		const struct view_frame *frame = &view->frames.items[cost->frame];
+		if (!frame->unnamed || !frame->module || frame->module[0] != '/')
+			continue;
+		const uint32_t module =
+			interner_add(&modules, frame->module, strlen(frame->module));
+		weights[module] += cost->self;
+		heaviest = weights[module] > weights[heaviest] ? module : heaviest;
+	}
+	const double percent = units_percent(weights[heaviest], view->total);
+	if (modules.values.items && percent >= NOTABLE_PERCENT)
+		notes_add(
+			notes,
+			"%.0f%% of the profile is in code of %s that has no symbols: install its debug "
+			"symbols (a -dbgsym package), set DEBUGINFOD_URLS, or do not strip it",
+			percent, text_basename(interner_get(&modules, heaviest)));
+	vector_free(&costs);
 }

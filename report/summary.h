@@ -8,3 +8,6 @@
  * and latencies by operation and peer.
  */
 void summary_write_tables(FILE *out, const struct view *view);
+
+/* Adds a note that names the binary, if much of the weight is in code that has no symbols. */
+void summary_note_unnamed_code(const struct view *view, struct notes *notes);

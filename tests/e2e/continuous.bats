@@ -11,6 +11,7 @@ start_receiver() {
 	start node "$BATS_TEST_DIRNAME/receiver.mjs" "$@"
 	wait_until test -e port
 	URL=http://127.0.0.1:$(<port)
+	[[ ! -e cert.pem ]] || URL=https${URL#http}
 }
 
 # push ARG...: profiles split for a moment. At 1,000 Hz a sample is a millisecond.
@@ -166,7 +167,6 @@ has_weight() {
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test \
 		-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem 2>/dev/null
 	start_receiver
-	URL=https${URL#http}
 	run -0 push -q
 	assert_contains "$output" "certificate"
 	[[ ! -e requests ]]

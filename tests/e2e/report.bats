@@ -79,7 +79,7 @@ refused() {
 	run -0 "$PROF" report "$VERSION_1"
 	assert_contains "$output" "Version 1: 40.5 wall-clock samples at 100 Hz"
 	assert_contains "$output" "2 samples were lost"
-	assert_contains "$output" "1100000000000002  ab000000000000000000000000000001  hash"
+	assert_contains "$output" "1100000000000002  ab000000000000000000000000000001  parse"
 }
 
 @test "a recording that was cut short gives what it has, with a warning" {

@@ -152,6 +152,22 @@ TEST(the_summary_has_threads_and_latencies_by_operation_and_peer)
 		"\"duration_ns\": 1000, \"bytes\": 10, \"peer\": \"a:1\", \"error\": \"EAGAIN\"}\n");
 }
 
+TEST(a_binary_without_symbols_is_named_when_it_matters)
+{
+	for (size_t unnamed = 4; unnamed <= 5; unnamed++) {
+		AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
+		add_sample(profile, "?[app+0x10],named", (double)(100 - unnamed));
+		add_sample(profile, "main,?[app+0x20]", (double)unnamed);
+		AUTO_VIEW struct view *view = view_of(profile, SHAPE(0));
+		CLEANUP(notes_free) struct notes notes = {0};
+		summary_note_unnamed_code(view, &notes);
+		assert_int_equal(notes_count(&notes), unnamed - 4);
+		if (unnamed == 5)
+			assert_has(notes_get(&notes, 0),
+				   "5% of the profile is in code of app that");
+	}
+}
+
 TEST(a_diff_is_in_signed_points_and_marks_noise)
 {
 	AUTO_PROFILE struct profile *old = split_profile(500, 300, 200);
@@ -321,6 +337,7 @@ int main(void)
 		cmocka_unit_test(callers_lead_from_a_function_to_the_root),
 		cmocka_unit_test(the_costliest_spans_are_listed),
 		cmocka_unit_test(the_summary_has_threads_and_latencies_by_operation_and_peer),
+		cmocka_unit_test(a_binary_without_symbols_is_named_when_it_matters),
 		cmocka_unit_test(a_diff_is_in_signed_points_and_marks_noise),
 		cmocka_unit_test(two_count_stacks_show_what_came_and_went),
 		cmocka_unit_test(a_profile_does_not_differ_from_its_own_folded_file),
