@@ -13,13 +13,10 @@ jdk_home() {
 use_jdk() {
 	[[ -z ${PROF_SANITIZED:-} || $1 == 17 ]] || skip "only JDK 17 is used with sanitizers"
 	JDK=$(jdk_home "$1") || skip "JDK $1 is not installed"
-	local classes=$BATS_FILE_TMPDIR/classes source sources=("$PROGRAMS/Chain.java")
+	local classes=$BATS_FILE_TMPDIR/classes
 	if [[ ! -d $classes ]]; then
-		for source in "$PROGRAMS"/java/*.java; do
-			[[ $source == */Virtual.java ]] || sources+=("$source")
-		done
 		mkdir "$classes"
-		"$JDK/bin/javac" -nowarn -source 8 -target 8 -d "$classes" "${sources[@]}"
+		"$JDK/bin/javac" -nowarn -source 8 -target 8 -d "$classes" "$PROGRAMS"/{Chain,java/*}.java
 	fi
 	# shellcheck disable=SC2034 # for the tests
 	JAVA=("$JDK/bin/java" -Xmx256m -XX:-UsePerfData -cp "$classes")

@@ -126,7 +126,7 @@ through_jni() {
 
 virtual_threads() {
 	use_jdk "$1"
-	"$JDK/bin/javac" -d . "$PROGRAMS/java/Virtual.java"
+	"$JDK/bin/javac" -d . "$PROGRAMS/java/recent/Virtual.java"
 	run -0 "$PROF" record -o all.folded -- "$JDK/bin/java" -cp . Virtual 1.5
 	assert_contains "$output" "stacks of virtual threads are [truncated]"
 	only all.folded 'Virtual\.fresh' >fresh.folded
@@ -173,6 +173,15 @@ virtual_threads() {
 
 @test "JDK 21: a virtual thread is cut where its frames are frozen" { virtual_threads 21; }
 @test "JDK 25: a virtual thread is cut where its frames are frozen" { virtual_threads 25; }
+
+@test "JDK 25: one stack passes through a foreign function and its upcall" {
+	use_jdk 25
+	"$JDK/bin/javac" -d . "$PROGRAMS/java/recent/Foreign.java"
+	"$PROF" record -q -o all.folded -- "$JDK/bin/java" --enable-native-access=ALL-UNNAMED -cp . Foreign 1
+	only all.folded 'Foreign\.compare' >compare.folded
+	assert_at_least compare.folded "^java;[^[]*$MAIN"'Foreign\.main;.*;downcall stub;.*qsort.*;upcall stub;.*Foreign\.compare' 99
+	assert_none compare.folded 'upcall stub.*upcall stub'
+}
 
 @test "record splits time among inlined methods, and --skip-frames counts them" {
 	use_jdk 17

@@ -162,13 +162,18 @@ static enum step_result step(void *state, struct walk *walk)
 		walk_emit_named(walk, &frame->name, frame->hash);
 	add_notes(hotspot, segment);
 
+	hotspot->knows_anchor = true;
 	if (segment->has_next_anchor) {
-		hotspot->knows_anchor = true;
 		hotspot->anchor = segment->next_anchor;
 		java_thread_search_soon(hotspot->thread, walk->snapshot);
 	}
-	if (segment->end == SEGMENT_WHOLE)
+	if (segment->end == SEGMENT_WHOLE) {
+		/* An upcall stub gives no new anchor, and the old one would lead round in a circle.
+		 */
+		if (hotspot->anchor.sp <= segment->native_caller.sp)
+			hotspot->anchor = (struct frame_position){0};
 		return move_to(walk, segment->native_caller);
+	}
 
 	if (segment->frames.count == 0)
 		walk_emit_address(walk);
