@@ -39,13 +39,13 @@ enum step_result rule_apply(const struct rule *rule, const struct snapshot *snap
 		const enum register_id id = saved_registers[i];
 		const int32_t place = rule->saved[i];
 		const uint64_t address = frame_address + (uint64_t)place;
-		if (place == SAVED_UNTOUCHED)
-			caller->values[id] = frame->values[id];
-		else if (place != SAVED_LOST && stack_word(snapshot, address, &word))
+		const bool is_saved = place != SAVED_UNTOUCHED && place != SAVED_LOST;
+		/* An epilogue may have popped it, and perf copies nothing below sp. */
+		const bool is_popped = is_saved && rule->base == REGISTER_SP &&
+				       address < frame->values[REGISTER_SP];
+		if (is_saved && stack_word(snapshot, address, &word))
 			registers_set(caller, id, word);
-		else if (place != SAVED_LOST && rule->base == REGISTER_SP &&
-			 address < frame->values[REGISTER_SP])
-			/* An epilogue has popped it, and perf copies nothing below sp. */
+		else if (place == SAVED_UNTOUCHED || is_popped)
 			caller->values[id] = frame->values[id];
 		else
 			caller->known &= ~REGISTER_BIT(id);

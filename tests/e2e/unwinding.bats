@@ -13,7 +13,7 @@ profile() {
 
 # busy PROGRAM SHAPE FRAMES [OPTION...]: the stacks go from the root through those frames.
 busy() {
-	profile "${@:4}" -- "$1" "$2" busy 0.4
+	profile "${@:4}" -- "$1" "$2" busy 0.25
 	assert_at_least out.folded "$ROOT_FRAMES;$3" 97
 }
 
@@ -31,7 +31,7 @@ every_shape() {
 		busy "$1" $shape "$shape;finish;inner;leaf$"
 	done
 	busy "$1" signalled 'signalled;interrupted;[^;]+;handler;inner;leaf$'
-	profile -- "$1" threaded busy 0.4
+	profile -- "$1" threaded busy 0.25
 	assert_at_least out.folded '^shapes;_*clone3?;[^[]*thread_main;inner;leaf$' 97
 }
 
@@ -60,7 +60,7 @@ every_shape() {
 
 @test "a stripped program without unwind tables has all of its frames" {
 	need musl-gcc
-	profile -- "$(COMPILER=musl-gcc program stacks/shapes -static -s "${NO_TABLES[@]}")" endless busy 0.4
+	profile -- "$(COMPILER=musl-gcc program stacks/shapes -static -s "${NO_TABLES[@]}")" endless busy 0.25
 	# _start, libc's caller of main, main, outer, endless, finish, inner, leaf
 	assert_at_least out.folded '^shapes(;\[shapes\+\w+\]){8}$' 97
 }
@@ -77,15 +77,15 @@ every_shape() {
 }
 
 @test "a context made by makecontext is a root" {
-	profile -- "$(program stacks/shapes)" context busy 0.4
+	profile -- "$(program stacks/shapes)" context busy 0.25
 	assert_at_least out.folded '^shapes;(?!\[truncated)[^;]+;plain;inner;leaf$' 97
 }
 
 @test "recursion is whole up to the limit, and marked beyond it" {
 	busy "$(program stacks/shapes)" recursive 'recursive(;recurse){2000};inner;leaf$'
-	profile --max-depth 100 -- "$(program stacks/shapes)" recursive busy 0.3
+	profile --max-depth 100 -- "$(program stacks/shapes)" recursive busy 0.25
 	assert_at_least out.folded '^shapes;\[truncated\](;recurse){98};inner;leaf$' 97
-	profile --stack-size 65536 -- "$(program stacks/shapes)" huge busy 0.3
+	profile --stack-size 65536 -- "$(program stacks/shapes)" huge busy 0.25
 	assert_at_least out.folded '^shapes;\[truncated\];huge;leaf$' 97
 }
 
@@ -97,7 +97,7 @@ every_shape() {
 @test "libunwind alone walks static programs, signal frames and the vdso, and never guesses" {
 	busy "$(program stacks/shapes -static)" signalled 'signalled;.*;leaf$' --unwinder libunwind
 	busy "$(program stacks/shapes)" reads_clock reads_clock --unwinder libunwind
-	profile --unwinder libunwind -- "$(program stacks/shapes "${NO_TABLES[@]}" -fno-omit-frame-pointer)" plain busy 0.3
+	profile --unwinder libunwind -- "$(program stacks/shapes "${NO_TABLES[@]}" -fno-omit-frame-pointer)" plain busy 0.25
 	assert_at_least out.folded '^shapes;\[truncated\];leaf$' 97
 }
 
@@ -105,13 +105,13 @@ every_shape() {
 	local unwinder
 	for unwinder in auto libunwind fp; do
 		profile --unwinder $unwinder --skip-frames 2 -- \
-			"$(program stacks/shapes -fno-omit-frame-pointer)" plain busy 0.3
+			"$(program stacks/shapes -fno-omit-frame-pointer)" plain busy 0.25
 		assert_at_least out.folded ';main;outer;plain$' 97
 	done
 }
 
 @test "without frame pointers, fp gives a cut stack and never a short whole one" {
-	profile --unwinder fp -- "$(program stacks/shapes)" recursive busy 0.3
+	profile --unwinder fp -- "$(program stacks/shapes)" recursive busy 0.25
 	assert_at_least out.folded '^shapes;\[truncated\];inner;leaf$' 97
 	assert_none out.folded '^shapes;(?!\[truncated\]).*leaf'
 }

@@ -8,7 +8,7 @@ profile() {
 }
 
 assert_whole() {
-	assert_at_least out.folded '^[^;]+;(?!\[truncated\])' "${1:-97}"
+	assert_at_least out.folded '^[^;]+;(?!\[truncated\])' 97
 }
 
 # go_program NAME SOURCE [FLAG...]: builds ./NAME.

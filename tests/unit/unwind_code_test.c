@@ -106,30 +106,30 @@ WORLD_TEST(a_rule_dies_with_its_code_even_if_only_a_distant_epilogue_changes)
 	assert_int_equal(caller(world), CALLER);
 	PUT(world, SUBJECT + 0x200, "\x48\x83\xc4\x48\xc3");
 	fill_with_decoys(world, 9);
-/* The first sample may be of either code, and both fit the stack. */
-assert_int_equal(caller(world), NO_CALLER);
-assert_int_equal(caller(world), CALLER);
+	/* The first sample may be of either code, and both fit the stack. */
+	assert_int_equal(caller(world), NO_CALLER);
+	assert_int_equal(caller(world), CALLER);
 }
 
 WORLD_TEST(a_sample_of_code_that_was_replaced_since_is_walked_by_its_old_rule)
 {
-PUT(world, SUBJECT, "\x5b\xc3");
-world->stack[1] = CALLER;
-assert_int_equal(caller(world), CALLER);
-PUT(world, SUBJECT, "\x5b\x5b\xc3");
-assert_int_equal(caller(world), CALLER);
+	PUT(world, SUBJECT, "\x5b\xc3");
+	world->stack[1] = CALLER;
+	assert_int_equal(caller(world), CALLER);
+	PUT(world, SUBJECT, "\x5b\x5b\xc3");
+	assert_int_equal(caller(world), CALLER);
 }
 
 WORLD_TEST(a_caller_may_be_newer_than_the_mappings)
 {
-const uint64_t unlisted = CODE + CODE_BYTES + 2;
-PUT(world, SUBJECT, "\xc3");
-PUT(world, unlisted - 2, "\xff\xd0\xcc");
-assert_int_equal(ftruncate(world->memory_fd, CODE + 2 * CODE_BYTES), 0);
-world->stack[0] = unlisted;
-assert_int_equal(caller(world), unlisted);
-world->stack[0] = unlisted + 64;
-assert_int_equal(caller(world), NO_CALLER);
+	const uint64_t unlisted = CODE + CODE_BYTES + 2;
+	PUT(world, SUBJECT, "\xc3");
+	PUT(world, unlisted - 2, "\xff\xd0\xcc");
+	assert_int_equal(ftruncate(world->memory_fd, CODE + 2 * CODE_BYTES), 0);
+	world->stack[0] = unlisted;
+	assert_int_equal(caller(world), unlisted);
+	world->stack[0] = unlisted + 64;
+	assert_int_equal(caller(world), NO_CALLER);
 }
 
 WORLD_TEST(code_that_was_seen_can_be_walked_after_the_process_is_gone)
@@ -174,9 +174,9 @@ WORLD_TEST(rbp_is_followed_only_if_it_is_the_frames_own)
 	PUT(world, SUBJECT, "\x90\xcc");
 	assert_int_equal(caller(world), NO_CALLER);
 	PUT(world, SUBJECT, "\x48\x8b\x45\xf8\xcc"); /* mov rax, [rbp-8]; int3 */
-assert_int_equal(caller(world), NO_CALLER);
-world->stack[0] = 0;
-assert_int_equal(caller(world), CALLER);
+	assert_int_equal(caller(world), NO_CALLER);
+	world->stack[0] = 0;
+	assert_int_equal(caller(world), CALLER);
 }
 
 WORLD_TEST(the_frame_pointer_alone_stops_at_a_frame_without_one)
@@ -241,8 +241,8 @@ int main(void)
 		IN_WORLD(every_instruction_of_a_function_finds_its_caller),
 		IN_WORLD(a_rule_dies_with_its_code_even_if_only_a_distant_epilogue_changes),
 		IN_WORLD(a_sample_of_code_that_was_replaced_since_is_walked_by_its_old_rule),
-IN_WORLD(a_caller_may_be_newer_than_the_mappings),
-IN_WORLD(code_that_was_seen_can_be_walked_after_the_process_is_gone),
+		IN_WORLD(a_caller_may_be_newer_than_the_mappings),
+		IN_WORLD(code_that_was_seen_can_be_walked_after_the_process_is_gone),
 		IN_WORLD(a_return_address_must_follow_a_call),
 		IN_WORLD(the_function_after_a_call_that_never_returns_is_not_believed),
 		IN_WORLD(a_loop_of_stack_probes_counts_in_full),

@@ -21,10 +21,11 @@ static volatile int amount = 300;
 static int is_asleep, depth;
 static double end;
 
+/* Busy time is counted in CPU time, so that a loaded machine gives as many samples. */
 static double now(void)
 {
 	struct timespec time;
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	clock_gettime(is_asleep ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID, &time);
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
@@ -33,7 +34,7 @@ NOINLINE void leaf(void)
 	if (is_asleep)
 		nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
 	else
-		for (int i = 0; i < 1000000; i++)
+		for (int i = 0; i < 3000000; i++)
 			sink += i;
 	sink++;
 }
@@ -209,17 +210,19 @@ NOINLINE void context(void)
 
 NOINLINE void vforks(void)
 {
-if (vfork() == 0) { /* NOLINT: the parent's wait is what is sampled */
-inner();
-_exit(0);
-}
-sink++;
+	if (vfork() == 0) { /* NOLINT: the parent's wait is what is sampled */
+		inner();
+		_exit(0);
+	}
+	sink++;
 }
 
 NOINLINE void reads_clock(void)
 {
-	while (now() < end) {
-	}
+	struct timespec time;
+	while (now() < end)
+		for (int i = 0; i < 10000; i++)
+			clock_gettime(CLOCK_MONOTONIC, &time);
 }
 
 NOINLINE void calls_library(void)
@@ -240,15 +243,18 @@ __asm__(".text; .globl unusual; .type unusual, @function; unusual:\n"
 
 NOINLINE void outer(const char *name)
 {
-#define SHAPE(function) {#function, function}
+#define SHAPE(function)                                                                            \
+	{                                                                                          \
+#function, function                                                                \
+	}
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} shapes[] = {SHAPE(plain),	SHAPE(with_alloca), SHAPE(realigned),
-		      SHAPE(huge),	SHAPE(recursive),   SHAPE(realigned_alloca),
-		      SHAPE(endless),	SHAPE(switched),    SHAPE(signalled),
-		      SHAPE(alternate), SHAPE(threaded),    SHAPE(context),
-		      SHAPE(unusual),	SHAPE(reads_clock), SHAPE(calls_library), SHAPE(vforks)};
+	} shapes[] = {
+		SHAPE(plain),	  SHAPE(with_alloca),	   SHAPE(realigned),	 SHAPE(huge),
+		SHAPE(recursive), SHAPE(realigned_alloca), SHAPE(endless),	 SHAPE(switched),
+		SHAPE(signalled), SHAPE(alternate),	   SHAPE(threaded),	 SHAPE(context),
+		SHAPE(unusual),	  SHAPE(reads_clock),	   SHAPE(calls_library), SHAPE(vforks)};
 	litter(100);
 	if (strcmp(name, "direct_alloca") == 0)
 		with_alloca();
