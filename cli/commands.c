@@ -18,6 +18,9 @@ const struct command commands[] = {
 	 diff_command},
 	{"annotate", COMMAND_ANNOTATE, "FUNCTION [FILE]",
 	 "show a function's source and instructions with their samples", 1, 2, annotate_command},
+	{"stat", COMMAND_STAT, "--function NAME... (PID | -- CMD [ARG...])",
+	 "count calls, time, allocated bytes and perf counters inside named functions", 1, 1,
+	 stat_command},
 	{0},
 };
 

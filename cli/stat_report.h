@@ -1,0 +1,12 @@
+/* The figures of `prof stat` so far, as a table or as JSON. What is not known is never shown as 0.
+ */
+#pragma once
+
+#include "cli/stat_meter.h"
+
+typedef void stat_writer(FILE *out, const struct stat_meter *meter);
+
+stat_writer stat_write_table, stat_write_json;
+
+/* What made the figures worse. The table and the JSON both have these. */
+void stat_report_notes(const struct stat_meter *meter, struct notes *notes);

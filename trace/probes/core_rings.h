@@ -1,0 +1,58 @@
+/*
+ * One perf ring for each core, read as one stream in the order of time. Events that new threads
+ * inherit cannot have a ring for each thread. The rings belong to idle events on prof itself, so
+ * they outlive any thread of the target.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/error.h"
+#include "base/reader.h"
+#include "base/vector.h"
+
+/* Every event that writes to the rings has these first, so that any record's time can be found. */
+#define RING_SAMPLE_TYPE (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
+struct ring_record {
+	uint32_t type;
+	uint16_t misc;
+	uint64_t source; /* the id of the event that prof opened, also for an inherited copy */
+	pid_t pid, tid;
+	uint64_t time_ns;
+	size_t core; /* an index of `core_rings` */
+	struct reader body;
+};
+
+struct core_ring {
+	int cpu, fd;
+	struct perf_event_mmap_page *page;
+	uint64_t head, tail;
+	uint64_t next_ns;   /* the time of the record at `tail` */
+	bool may_have_lost; /* it was full, and the kernel has not yet said what that cost */
+};
+
+struct core_rings {
+	VECTOR(struct core_ring) cores;
+	size_t data_bytes;
+	int poll_fd; /* readable when some ring is filling up */
+};
+
+/* What all events of these rings have in common. */
+struct perf_event_attr core_rings_attributes(uint32_t type, uint64_t config);
+
+/* perf_event_open(). Returns -1 and sets errno on failure. */
+int core_rings_open_event(struct perf_event_attr *attributes, pid_t tid, int cpu, int group_fd);
+
+/* They are as large as the limit on locked memory allows. */
+MUST_CHECK struct error *core_rings_open(struct core_rings *rings);
+void core_rings_close(struct core_rings *rings);
+
+typedef void ring_consumer(void *context, struct ring_record *record);
+
+/* Hands over the records from before `until_ns`, which must not lie in the future. */
+void core_rings_drain(struct core_rings *rings, uint64_t until_ns, ring_consumer *consume,
+		      void *context);
+
+/* Takes apart a record with its header. Fails if it is too short. */
+bool ring_record_parse(const void *bytes, size_t size, struct ring_record *record);

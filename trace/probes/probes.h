@@ -1,0 +1,53 @@
+/*
+ * Watches one process through perf events, which never stop it and end with prof. Each thread has
+ * each event once for every core, and threads and children that start later inherit them, so
+ * nothing has to be discovered. The kernel takes the probes from a process that execs.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+#include "trace/probes/probe_event.h"
+
+enum { BREAKPOINT_COUNT = 4 }; /* x86's debug registers */
+
+enum probe_method { PROBE_BY_BREAKPOINTS, PROBE_BY_UPROBES };
+
+struct address_list VECTOR_OF(uint64_t);
+
+/* An event as perf_event_open() takes it. */
+struct counter_kind {
+	uint32_t type;
+	uint64_t config;
+};
+
+/* Cycles, instructions, cache misses and branch misses. */
+extern const struct counter_kind hardware_counters[HARDWARE_COUNTERS];
+
+struct probes;
+
+/* `counters` are read at each hit, as far as the machine has them. */
+MUST_CHECK struct error *probes_new(const struct counter_kind counters[static HARDWARE_COUNTERS],
+				    struct probes **probes);
+void probes_free(struct probes *probes);
+
+bool probes_have_counter(const struct probes *probes, size_t index);
+
+/* Whether this user has the capabilities that uprobes take. */
+bool probes_may_use_uprobes(void);
+
+/* Begins to report all but hits. */
+MUST_CHECK struct error *probes_watch(struct probes *probes, pid_t pid);
+
+/* Replaces the probes of the watched process. Each address must be where an instruction starts. */
+MUST_CHECK struct error *probes_place(struct probes *probes, const struct address_list *addresses,
+				      enum probe_method method);
+
+/* Becomes readable when much is waiting. Less than that has to be fetched from time to time. */
+int probes_fd(const struct probes *probes);
+
+/* Hands over what has happened so far, and returns the time up to which that is complete. */
+uint64_t probes_read(struct probes *probes, probe_consumer *consume, void *context);
+
+/* Whether events may be missing that no PROBE_LOSS has told of. */
+bool probes_may_have_lost(const struct probes *probes);

@@ -1,0 +1,153 @@
+/* From perf's records to probe events. */
+#include "trace/probes/probes_private.h"
+
+#include "base/clock.h"
+
+struct reading {
+	uint64_t group;
+	uint64_t values[HARDWARE_COUNTERS];
+};
+
+struct delivery {
+	struct probes *probes;
+	probe_consumer *consume;
+	void *context;
+};
+
+static uint64_t reading_key(pid_t tid, size_t core)
+{
+	return (uint64_t)tid << 32 | core;
+}
+
+static void forget_readings(struct probes *probes, pid_t tid)
+{
+	for (size_t core = 0; probes->counter_count && core < probes->rings.cores.count; core++) {
+		free(map_get(&probes->readings, reading_key(tid, core)));
+		map_remove(&probes->readings, reading_key(tid, core));
+	}
+}
+
+/* The values are one thread's on one core. Of a thread with two groups, the first seen counts. */
+static void read_counters(struct probes *probes, struct ring_record *record, uint64_t counts[])
+{
+	enum { MEMBER_BYTES = 16 };
+	struct reader members =
+		reader_slice(&record->body, reader_u64(&record->body) * MEMBER_BYTES);
+	struct reading now = {0};
+	for (size_t i = 0; i < HARDWARE_COUNTERS; i++) {
+		if (!probes->has_counter[i])
+			continue;
+		now.values[i] = reader_u64(&members);
+		const uint64_t id = reader_u64(&members);
+		now.group = now.group ? now.group : id;
+	}
+	struct map_entry *entry =
+		map_insert(&probes->readings, reading_key(record->tid, record->core));
+	if (!entry->pointer)
+		entry->pointer = alloc_zeroed(1, sizeof now);
+	struct reading *last = entry->pointer;
+	if (members.failed ||
+	    (last->group != now.group && last->group > probes->newest_closed_source))
+		return;
+	for (size_t i = 0; last->group == now.group && i < HARDWARE_COUNTERS; i++)
+		counts[i] = now.values[i] - last->values[i];
+	*last = now;
+}
+
+static bool read_hit(struct reader *body, struct probe_hit *hit)
+{
+	if (reader_u64(body) != PERF_SAMPLE_REGS_ABI_64)
+		return false;
+	for (size_t i = PROBE_ARGUMENTS; i--;)
+		hit->arguments[i] = reader_u64(body);
+	hit->sp = reader_u64(body);
+	hit->pc = reader_u64(body);
+	hit->goroutine = reader_u64(body);
+	const bool has_registers = !body->failed;
+	reader_u64(body);
+	hit->stack_top = reader_u64(body);
+	return has_registers;
+}
+
+/* A thread that has an event twice, inherited and its own, writes two samples in a row. */
+static bool is_repeat(struct probes *probes, const struct ring_record *record, uint64_t pc)
+{
+	struct last_sample *last = &probes->last_samples[record->core];
+	if (last->tid == record->tid && last->pc == pc && last->source != record->source &&
+	    (!pc || last->source > probes->newest_closed_source))
+		return true;
+	*last = (struct last_sample){record->source, pc, record->tid};
+	return false;
+}
+
+static bool read_sample(struct probes *probes, struct ring_record *record,
+			struct probe_event *event)
+{
+	const struct map_entry *source = map_find(&probes->sources, record->source);
+	if (!source)
+		return false;
+	event->kind = (enum probe_event_kind)source->number;
+	if (event->kind == PROBE_PAGE_FAULT)
+		return !is_repeat(probes, record, 0);
+	if (probes->counter_count)
+		read_counters(probes, record, event->counts);
+	if (event->kind == PROBE_HIT &&
+	    (!read_hit(&record->body, &event->hit) || is_repeat(probes, record, event->hit.pc)))
+		event->kind = PROBE_READING;
+	return true;
+}
+
+/* Anonymous code is called "//anon". */
+static bool maps_a_file(struct reader *body)
+{
+	enum { BYTES_BEFORE_PATH = 32 };
+	reader_take(body, BYTES_BEFORE_PATH);
+	const char *path = reader_string(body);
+	return path[0] == '/' && path[1] != '/';
+}
+
+static bool translate(struct probes *probes, struct ring_record *record, struct probe_event *event)
+{
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		return read_sample(probes, record, event);
+	case PERF_RECORD_SWITCH:
+		event->kind = record->misc & PERF_RECORD_MISC_SWITCH_OUT ? PROBE_SWITCH_OUT
+									 : PROBE_SWITCH_IN;
+		return true;
+	case PERF_RECORD_EXIT:
+		forget_readings(probes, record->tid);
+		event->kind = PROBE_THREAD_END;
+		return true;
+	case PERF_RECORD_MMAP:
+		event->kind = PROBE_CODE_MAPPED;
+		return maps_a_file(&record->body);
+	case PERF_RECORD_COMM:
+		event->kind = PROBE_EXEC;
+		return record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	case PERF_RECORD_LOST:
+		reader_u64(&record->body);
+		event->kind = PROBE_LOSS;
+		event->lost_events = reader_u64(&record->body);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void deliver(void *context, struct ring_record *record)
+{
+	const struct delivery *delivery = context;
+	struct probe_event event = {
+		.time_ns = record->time_ns, .pid = record->pid, .tid = record->tid};
+	if (translate(delivery->probes, record, &event))
+		delivery->consume(delivery->context, &event);
+}
+
+uint64_t probes_read(struct probes *probes, probe_consumer *consume, void *context)
+{
+	const uint64_t now_ns = clock_now_ns();
+	core_rings_drain(&probes->rings, now_ns, deliver,
+			 &(struct delivery){probes, consume, context});
+	return now_ns;
+}
