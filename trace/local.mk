@@ -52,3 +52,8 @@ libprof_a_SOURCES += \
 	trace/witness.h \
 	trace/worker.c \
 	trace/worker.h
+
+unit_tests += \
+	tests/unit/trace_capture_test \
+	tests/unit/trace_proc_test \
+	tests/unit/trace_stream_test

@@ -1,0 +1,138 @@
+#!/usr/bin/env bats
+# Every way in which threads and processes come and go.
+
+load common
+load trace
+
+record() {
+	"$PROF" record -q -F 500 -o out.folded "$@"
+}
+
+@test "twenty brief children keep their samples, after fork" {
+	record -- "$(program lifecycle/children)" fork 20 0.1
+	assert_weight out.folded '^children;_start;.*;main;.*forked' 900 1050
+}
+
+@test "children keep their samples after vfork and exec" {
+	record -- "$(program lifecycle/children)" vfork 10 0.1
+	assert_weight out.folded '^children;_start;.*;main;execd' 450 530
+}
+
+@test "a daemon is followed after its parent has exited" {
+	record -- "$(program lifecycle/children)" daemon 3 0.1
+	assert_weight out.folded ';daemonized' 130 165
+}
+
+@test "--no-children stays with the command" {
+	record --no-children -- "$(program lifecycle/children)" fork 1 0.2
+	assert_none out.folded ';forked'
+	assert_weight out.folded ';parent' 85 110
+}
+
+@test "make -j4 gives one profile with a root for each program" {
+	need make
+	cp "$(program lifecycle/brief_threads)" one
+	cp one two
+	printf 'all: a b c d\na b c:\n\t@./one 1 0.1\nd:\n\t@sh -c "./two 1 0.1; true"\n' >Makefile
+	record -- env -u MAKEFLAGS make -s -j4
+	assert_weight out.folded '^one;.*;brief' 130 165
+	assert_weight out.folded '^two;.*;brief' 40 56
+}
+
+@test "attach takes the descendants that exist and those that come later" {
+	start_program "$(program lifecycle/children)" fork 1000 0.1
+	"$PROF" attach -q -F 500 -d 1 --pids -o out.folded "$PID"
+	(($(grep ';forked' out.folded | cut -d';' -f1 | sort -u | wc -l) >= 2))
+}
+
+@test "attach ends when its target does" {
+	start_program "$(program signal_count)"
+	start_prof attach -q -o out.folded "$PID"
+	touch finish
+	wait "$PID"
+}
+
+@test "threads that live 10 ms keep their samples" {
+	record -- "$(program lifecycle/brief_threads)" 150 0.01
+	assert_weight out.folded ';run;brief' "$(kept_under_load 675)" 830
+}
+
+# kept_under_load WEIGHT: less is asked when other work keeps the worker from its ticks.
+kept_under_load() {
+	awk -v weight="$1" -v cores="$(nproc)" \
+		'{ split($4, tasks, "/"); print (tasks[1] > cores ? weight * 0.7 : weight) }' /proc/loadavg
+}
+
+@test "thousands of threads that are gone in a moment do no harm" {
+	record -- "$(program lifecycle/brief_threads)" 4000 0.0002
+	assert_some out.folded ';run;brief'
+}
+
+@test "a process is sampled after its main thread has exited" {
+	record -- "$(program lifecycle/main_exits)" 0.4
+	assert_weight out.folded '^main_exits;(?!\[truncated).*;run;survive' 180 215
+	start "$(program lifecycle/main_exits)" 100
+	wait_until in_state "$PID" Z
+	"$PROF" attach -q -F 500 -d 0.5 -o out.folded "$PID"
+	assert_some out.folded ';run;survive'
+}
+
+@test "an exec from another thread is followed, with its exit status" {
+	run -7 record -- "$(program lifecycle/thread_execs)" 1 0.2
+	assert_weight out.folded ';exec_again;before_exec' 85 110
+	assert_weight out.folded ';main;after_exec' 125 165
+}
+
+@test "execs beside threads that prof holds never deadlock" {
+	run -7 "$PROF" record -q -F 9999 -o out.folded -- "$(program lifecycle/thread_execs)" 60 0.001
+	run -7 "$PROF" record -q -e socket -o out.folded -- "$(program lifecycle/thread_execs)" 20 0.001
+}
+
+@test "a thread in uninterruptible sleep shows as [disk], and holds up no other" {
+	record -e wall -- "$(program lifecycle/uninterruptible)" 1 600
+	assert_weight out.folded ';carry_on' 240 10000
+	assert_weight out.folded '\[disk\]' 240 10000
+	record -F 4999 -- "$(program lifecycle/uninterruptible)" 300 1
+	assert_some out.folded ';carry_on'
+}
+
+@test "SIGSTOP and SIGCONT in a loop work as they do alone" {
+	record -F 4999 -- "$(program lifecycle/stop_continue)" 200
+	assert_some out.folded ';stoppable'
+	record -e socket -- "$(program lifecycle/stop_continue)" 50
+}
+
+@test "a reused pid is a new process" {
+	need_namespaces
+	run unshare --pid --fork --mount-proc "$PROF" record -q -F 500 -o out.folded -- \
+		"$(program lifecycle/pid_reuse)"
+	((status != 77)) || skip "cannot choose a pid"
+	assert_weight out.folded '^first;.*first_life' 180 215
+	assert_weight out.folded '^second;.*second_life' 180 215
+}
+
+@test "10,000 threads are all counted, with only 1,024 descriptors" {
+	local sleepers
+	sleepers=$(program sleepers)
+	start_program "$sleepers" 100 10000
+	wait_until has_all_threads_or_failed "$PID"
+	! is_gone "$PID" || skip "cannot start 10,000 threads"
+	ulimit -n 1024
+	"$PROF" attach -q -e wall -F 20 -d 2 -o out.folded "$PID"
+	assert_weight out.folded 'wait_for_work' '10000 * 20' '10000 * 200'
+}
+
+has_all_threads_or_failed() {
+	is_gone "$1" || has_threads "$1" 10001
+}
+
+@test "after -d the command runs on untraced, and its status is prof's" {
+	start_prof record -q -d 0.2 -o out.folded -- sh -c "$(program signal_count); exit 9"
+	wait_until test -s out.folded
+	wait_until test -s ready
+	wait_until is_untraced "$(<ready)"
+	touch finish
+	local status=0
+	wait "$PID" || status=$?
+	((status == 9))
+}

@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# Weights add up to CPU time, or to elapsed time.
+
+load common
+load trace
+
+# check_bursts [PREFIX...]
+check_bursts() {
+	local truth name
+	truth=$("$@" "$PROF" record -q -F 999 -o out.folded -- "$(program bursts)" 3)
+	for name in steady polite burst; do
+		[[ $truth =~ $name=([0-9.]+) ]]
+		# A thread's CPU time includes its way into the sleep, below the same root.
+		assert_share out.folded ";run;$name\\b$([[ $name != burst ]] || echo '|usleep')" \
+			"${BASH_REMATCH[1]}" 4
+	done
+	[[ $truth =~ cpu_seconds=([0-9.]+) ]]
+	assert_weight out.folded '' "899 * ${BASH_REMATCH[1]}" "1099 * ${BASH_REMATCH[1]}"
+	expect out.folded "$(weight out.folded usleep) < 0.25 * $(weight out.folded ';burst')" \
+		'bursts were charged to the sleep after them'
+}
+
+first_cpu() {
+	status_field self Cpus_allowed_list | grep -o '^[0-9]*'
+}
+
+@test "each thread's share is its CPU time, not its time waiting for a core" {
+	check_bursts env
+}
+
+@test "the shares hold with prof and the target on one core" {
+	need taskset
+	check_bursts taskset -c "$(first_cpu)"
+}
+
+@test "wall time counts sleepers, with whole stacks and what they wait in" {
+	"$PROF" record -q -e wall -F 99 -o out.folded -- "$(program sleepers)" 1.5 9
+	assert_share out.folded 'idle_worker;wait_for_work;.*\[epoll_wait\]' 90 3
+	assert_none out.folded 'truncated.*wait_for_work'
+}
+
+@test "a thread that wakes among many sleepers is noticed, for CPU time and wall time" {
+	"$PROF" record -q -F 200 -o out.folded -- "$(program lifecycle/late_riser)"
+	assert_weight out.folded ';risen' 90 110
+	"$PROF" record -q -e wall -F 200 -o out.folded -- "$(program lifecycle/late_riser)"
+	assert_weight out.folded ';first_sleep;' 80 160
+	assert_weight out.folded ';second_sleep;' 80 160
+	assert_weight out.folded ';risen' 80 10000
+}
+
+@test "wall time shows waiting for a core as [runqueue]" {
+	need taskset
+	local work
+	work=$(program lifecycle/brief_threads)
+	"$PROF" record -q -e wall -F 199 -o out.folded -- taskset -c "$(first_cpu)" \
+		sh -c "$work 1 0.4 & $work 1 0.4 & $work 1 0.4; wait"
+	grep ';brief[; ]' out.folded >brief.folded
+	assert_at_least brief.folded '\[runqueue\]' 60
+	assert_some brief.folded '^(?!.*runqueue)'
+}
+
+@test "only the threads that were asked for are sampled" {
+	start_program "$(program sleepers)" 100 3
+	wait_until has_threads "$PID" 4
+	local tasks=(/proc/"$PID"/task/*) tid
+	tid=$(printf '%s\n' "${tasks[@]##*/}" | grep -vx "$PID" | head -n 1)
+	"$PROF" attach -q -e wall -F 100 -d 0.5 --tid "$tid" -o out.folded "$PID"
+	assert_none out.folded ';main;'
+	assert_weight out.folded '' 25 75
+}

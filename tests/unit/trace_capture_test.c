@@ -1,0 +1,121 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/unit/unit.h"
+#include "trace/capture.h"
+#include "trace/weights.h"
+
+enum { PAGE = 4096, STACK_BYTES = 8 * PAGE, LIMIT_BYTES = 6 * PAGE };
+
+/* This process stands in for the target, with a stack between two guard pages. */
+struct target {
+	struct process process;
+	struct thread thread;
+	struct capture capture;
+	uint64_t bottom, top;
+};
+
+static int make_target(void **state)
+{
+	struct target *target = *state = alloc_zeroed(1, sizeof *target);
+	char *pages = mmap(NULL, STACK_BYTES + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	target->bottom = (uintptr_t)pages + PAGE;
+	target->top = target->bottom + STACK_BYTES;
+	target->thread = (struct thread){.tid = getpid(), .process = &target->process};
+	capture_init(&target->capture, LIMIT_BYTES);
+	return mprotect(pages + PAGE, STACK_BYTES, PROT_READ | PROT_WRITE);
+}
+
+static int free_target(void **state)
+{
+	struct target *target = *state;
+	for (size_t i = 0; i < CAPTURE_SLOT_COUNT; i++)
+		buffer_free(&target->capture.slots[i]);
+	free(target);
+	return 0;
+}
+
+static void assert_copied(struct target *target, uint64_t sp, enum capture_slot slot, uint64_t start, uint64_t end)
+{
+	struct snapshot snapshot = {0};
+	registers_set(&snapshot.registers, REGISTER_SP, sp);
+	capture_memory(&target->capture, &target->thread, &snapshot);
+	assert_int_equal(snapshot.ranges[slot].size, end - start);
+	if (start != end)
+		assert_int_equal(snapshot.ranges[slot].address, start);
+}
+
+static void the_stack_is_copied_from_the_red_zone_to_where_it_ends(void **state)
+{
+	struct target *target = *state;
+	const uint64_t sp = target->top - 1000, low_sp = target->bottom + 16;
+	assert_copied(target, sp, CAPTURE_STACK, sp - STACK_RED_ZONE, target->top);
+	assert_copied(target, low_sp, CAPTURE_STACK, low_sp, low_sp + LIMIT_BYTES);
+	target->thread.thread_pointer = sp + 200;
+	assert_copied(target, sp, CAPTURE_STACK, sp - STACK_RED_ZONE, sp + 200);
+}
+
+static void a_planned_stack_counts_only_if_it_holds_sp(void **state)
+{
+	struct target *target = *state;
+	const uint64_t start = target->top - 2000;
+	target->process.image.plan.reads[CAPTURE_STACK] =
+		(struct capture_read){.start = {CAPTURE_AT_ADDRESS, .offset = start}, .length = 500};
+	assert_copied(target, start + 499, CAPTURE_STACK, start, start + 500);
+	assert_copied(target, start + 500, CAPTURE_STACK, start + 500 - STACK_RED_ZONE, target->top);
+}
+
+static void a_plan_follows_pointers_and_a_threads_own_comes_first(void **state)
+{
+	struct target *target = *state;
+	const uint64_t sp = target->top - 64, data = target->bottom + 256;
+	uint64_t *words = (uint64_t *)sp;
+	struct capture_read read = {.start = {CAPTURE_AT_REGISTER, REGISTER_SP, 8, 1, {-16}},
+				    .end = {CAPTURE_AT_REGISTER, REGISTER_SP, 16, 1},
+				    .length = 100};
+	target->process.image.plan.reads[CAPTURE_SECOND_STACK] = read;
+	assert_copied(target, sp, CAPTURE_SECOND_STACK, 0, 0);
+	words[1] = data;
+	words[2] = data + 40;
+	assert_copied(target, sp, CAPTURE_SECOND_STACK, data - 16, data + 40);
+	words[2] = data + 4000;
+	assert_copied(target, sp, CAPTURE_SECOND_STACK, data - 16, data + 84);
+
+	read.start.base_register = REGISTER_RBX; /* which is not known */
+	struct plan own = {.reads[CAPTURE_SECOND_STACK] = read};
+	target->thread.plan = &own;
+	assert_copied(target, sp, CAPTURE_SECOND_STACK, 0, 0);
+}
+
+TEST(weights_add_up_to_the_time_run_whatever_share_of_ticks_is_lost)
+{
+	const uint64_t period_ns = 1000;
+	for (uint64_t seed = 1, kept = 1; kept <= 10; kept++) {
+		int64_t debt_ns = 0;
+		uint64_t total_ns = 0;
+		for (int tick = 0; tick < 20000; tick++) {
+			const uint64_t gap_ns = weights_draw_gap_ns(&seed, period_ns);
+			assert_in_range(gap_ns, period_ns / 2, period_ns * 3 / 2);
+			total_ns += gap_ns;
+			debt_ns += (int64_t)gap_ns;
+			if (random_below(&seed, 10) >= kept)
+				continue;
+			debt_ns -= (int64_t)(weights_for_debt(debt_ns, period_ns) * period_ns);
+			assert_true(debt_ns >= -2000 && debt_ns <= 2000);
+		}
+		assert_in_range(total_ns / 20000, 990, 1010);
+	}
+}
+
+#define WITH_TARGET(test) cmocka_unit_test_setup_teardown(test, make_target, free_target)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WITH_TARGET(the_stack_is_copied_from_the_red_zone_to_where_it_ends),
+		WITH_TARGET(a_planned_stack_counts_only_if_it_holds_sp),
+		WITH_TARGET(a_plan_follows_pointers_and_a_threads_own_comes_first),
+		cmocka_unit_test(weights_add_up_to_the_time_run_whatever_share_of_ticks_is_lost),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
