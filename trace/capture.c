@@ -3,6 +3,8 @@
 #include <sys/param.h>
 #include <sys/uio.h>
 
+enum { BLOCK_BYTES = 512, KEPT_BLOCKS = 8 };
+
 void capture_init(struct capture *capture, uint32_t stack_limit_bytes)
 {
 	*capture = (struct capture){.stack_limit_bytes = stack_limit_bytes};
@@ -23,9 +25,40 @@ static struct memory_range copy_range(struct buffer *slot, pid_t tid, uint64_t a
 				     .bytes = (const uint8_t *)slot->items};
 }
 
-static bool resolve(pid_t tid, const struct registers *registers,
-		    const struct capture_address *from, uint64_t *address)
+/* Plans follow chains that begin alike, so the blocks around the words read are kept for one copy.
+ */
+struct resolver {
+	pid_t tid;
+	const struct registers *registers;
+	size_t block_count;
+	struct {
+		uint64_t address;
+		uint8_t bytes[BLOCK_BYTES];
+	} blocks[KEPT_BLOCKS];
+};
+
+static bool read_word(struct resolver *resolver, uint64_t address, uint64_t *word)
 {
+	const uint64_t offset = address % BLOCK_BYTES;
+	size_t index = 0;
+	while (index < resolver->block_count && resolver->blocks[index].address != address - offset)
+		index++;
+	if (index == KEPT_BLOCKS || offset > BLOCK_BYTES - sizeof *word)
+		return capture_read(resolver->tid, address, word, sizeof *word) == sizeof *word;
+	if (index == resolver->block_count) {
+		if (!capture_read(resolver->tid, address - offset, resolver->blocks[index].bytes,
+				  BLOCK_BYTES))
+			return false;
+		resolver->blocks[resolver->block_count++].address = address - offset;
+	}
+	memcpy(word, resolver->blocks[index].bytes + offset, sizeof *word);
+	return true;
+}
+
+static bool resolve(struct resolver *resolver, const struct capture_address *from,
+		    uint64_t *address)
+{
+	const struct registers *registers = resolver->registers;
 	*address = from->offset;
 	if (from->base == CAPTURE_AT_REGISTER) {
 		if (from->base_register >= REGISTER_COUNT ||
@@ -35,7 +68,7 @@ static bool resolve(pid_t tid, const struct registers *registers,
 	}
 	for (size_t i = 0; i < MIN(from->dereferences, CAPTURE_MAX_DEREFERENCES); i++) {
 		uint64_t word;
-		if (capture_read(tid, *address, &word, sizeof word) != sizeof word || !word)
+		if (!read_word(resolver, *address, &word) || !word)
 			return false;
 		*address = word + (uint64_t)(int64_t)from->then_add[i];
 	}
@@ -47,7 +80,7 @@ struct extent {
 };
 
 static struct extent planned_extent(const struct capture *capture, const struct thread *thread,
-				    const struct registers *registers, enum capture_slot slot)
+				    struct resolver *resolver, enum capture_slot slot)
 {
 	enum { LEAST_LIMIT_BYTES = 64 << 10 };
 	const struct capture_read *read = thread->plan && thread->plan->reads[slot].length
@@ -55,12 +88,12 @@ static struct extent planned_extent(const struct capture *capture, const struct 
 						  : &thread->process->image.plan.reads[slot];
 	struct extent extent = {
 		.size = MIN(read->length, MAX(capture->stack_limit_bytes, LEAST_LIMIT_BYTES))};
-	if (!extent.size || !resolve(thread->tid, registers, &read->start, &extent.start))
+	if (!extent.size || !resolve(resolver, &read->start, &extent.start))
 		return (struct extent){0};
 	if (read->end.base == CAPTURE_NOWHERE)
 		return extent;
 	uint64_t end;
-	if (!resolve(thread->tid, registers, &read->end, &end) || end <= extent.start)
+	if (!resolve(resolver, &read->end, &end) || end <= extent.start)
 		return (struct extent){0};
 	extent.size = MIN(extent.size, end - extent.start);
 	return extent;
@@ -94,11 +127,11 @@ static uint64_t stack_end(const struct thread *thread, uint64_t sp, uint64_t lim
 }
 
 static struct memory_range copy_stack(struct capture *capture, const struct thread *thread,
-				      const struct registers *registers)
+				      struct resolver *resolver)
 {
 	struct buffer *slot = &capture->slots[CAPTURE_STACK];
-	const uint64_t sp = registers->values[REGISTER_SP];
-	struct extent extent = planned_extent(capture, thread, registers, CAPTURE_STACK);
+	const uint64_t sp = resolver->registers->values[REGISTER_SP];
+	struct extent extent = planned_extent(capture, thread, resolver, CAPTURE_STACK);
 	if (sp - extent.start >= extent.size) {
 		extent.start = sp - MIN(sp, STACK_RED_ZONE);
 		extent.size = stack_end(thread, sp, capture->stack_limit_bytes) - extent.start;
@@ -112,10 +145,13 @@ static struct memory_range copy_stack(struct capture *capture, const struct thre
 
 void capture_memory(struct capture *capture, const struct thread *thread, struct snapshot *snapshot)
 {
-	const struct registers *registers = &snapshot->registers;
-	snapshot->ranges[CAPTURE_STACK] = copy_stack(capture, thread, registers);
+	struct resolver resolver; /* its blocks are too large to clear while a thread is held */
+	resolver.tid = thread->tid;
+	resolver.registers = &snapshot->registers;
+	resolver.block_count = 0;
+	snapshot->ranges[CAPTURE_STACK] = copy_stack(capture, thread, &resolver);
 	for (enum capture_slot slot = CAPTURE_STACK + 1; slot < CAPTURE_SLOT_COUNT; slot++) {
-		const struct extent extent = planned_extent(capture, thread, registers, slot);
+		const struct extent extent = planned_extent(capture, thread, &resolver, slot);
 		if (extent.size)
 			snapshot->ranges[slot] = copy_range(&capture->slots[slot], thread->tid,
 							    extent.start, extent.size);
