@@ -25,6 +25,14 @@ static struct memory_range copy_range(struct buffer *slot, pid_t tid, uint64_t a
 				     .bytes = (const uint8_t *)slot->items};
 }
 
+void capture_warm_up(struct capture *capture, pid_t tid, const struct memory_range *earlier)
+{
+	enum { MOST_BYTES = 16 << 10 }; /* more would take longer than the stop does */
+	if (earlier->size)
+		copy_range(&capture->slots[CAPTURE_STACK], tid, earlier->address,
+			   MIN(earlier->size, MOST_BYTES));
+}
+
 /* Plans follow chains that begin alike, so the blocks around the words read are kept for one copy.
  */
 struct resolver {

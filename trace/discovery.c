@@ -50,10 +50,15 @@ static struct process *find_present(struct worker *worker, pid_t pid)
 	return NULL;
 }
 
+static bool follows_children(const struct worker *worker)
+{
+	return worker->options->follow_children && !worker->options->tids.count;
+}
+
 /* The worker is a subreaper, so its other children are the command's orphans. */
 static bool is_followed_child(struct worker *worker, pid_t pid, pid_t parent_pid)
 {
-	return worker->options->follow_children && pid != worker->front_pid && pid != worker->pid &&
+	return follows_children(worker) && pid != worker->front_pid && pid != worker->pid &&
 	       (parent_pid == worker->pid || find_present(worker, parent_pid));
 }
 
@@ -91,7 +96,7 @@ void discovery_add_running(struct worker *worker, const struct pid_list *pids)
 		    !targets_find_process(&worker->targets, status.pid))
 			add_process(worker, status.pid, TARGET_WAS_RUNNING);
 	}
-	if (worker->options->follow_children && !worker->options->tids.count)
+	if (follows_children(worker))
 		add_descendants(worker, TARGET_WAS_RUNNING);
 }
 
@@ -117,7 +122,7 @@ static void scan_everything(struct worker *worker, uint64_t now_ns)
 	for (size_t i = 0; i < targets->processes.count; i++)
 		if (!targets->processes.items[i]->ended)
 			targets_add_threads(worker, targets->processes.items[i], TARGET_IS_NEW);
-	if (worker->options->follow_children && !worker->options->tids.count)
+	if (follows_children(worker))
 		add_descendants(worker, TARGET_IS_NEW);
 	const uint64_t cost_ns = clock_now_ns() - now_ns;
 	worker->discovery.scan_due_ns = now_ns + MAX(NS_PER_S, 1000 * cost_ns);

@@ -35,14 +35,6 @@ static int duplicate(int fd)
 	return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
-static uint64_t boot_to_unix_ns(uint64_t boot_ns)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return clock_unix_ns() - ((uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec) +
-	       boot_ns;
-}
-
 void image_note_refusal(struct worker *worker, const struct process *process)
 {
 	struct proc_stat stat;
@@ -115,7 +107,7 @@ static void announce_image(struct worker *worker, const struct process *process,
 		.inner_pid = image->inner_pid,
 		.parent_image = parent_image,
 		.uid = image->effective_uid,
-		.started_unix_ns = boot_to_unix_ns(stat->started_boot_ns),
+		.started_unix_ns = clock_unix_ns() - proc_boot_ns() + stat->started_boot_ns,
 		.name = image->name,
 		.executable = executable,
 		.arguments = arguments.items,
@@ -152,7 +144,7 @@ bool image_begin(struct worker *worker, struct process *process)
 	const pid_t tid = process_live_tid(process);
 	AUTO_CLOSE const int memory_fd = open_in_task(process, tid, "mem", O_RDONLY);
 	struct proc_stat leader, live;
-	if (!read_task_stat(process, process->pid, &leader))
+	if (!targets_may_keep(worker, memory_fd) || !read_task_stat(process, process->pid, &leader))
 		return false;
 	live = leader;
 	if ((tid != process->pid && !read_task_stat(process, tid, &live)) || !live.code_start ||
@@ -239,7 +231,8 @@ static void replace_image(struct worker *worker, struct process *process)
 {
 	image_end(worker, process, IMAGE_REPLACED);
 	/* Any thread may have exec'd. It now has the pid for its id, and the others are gone. */
-	if (process->threads.count > 1) {
+	if (process->had_siblings) {
+		process->had_siblings = false;
 		vector_foreach (thread, &process->threads)
 			targets_end_thread(worker, *thread);
 		targets_add_threads(worker, process, TARGET_WAS_RUNNING);
@@ -341,6 +334,10 @@ static bool send_ahead(struct worker *worker, struct thread *thread,
 enum delivery image_send_snapshot(struct worker *worker, struct thread *thread,
 				  const struct snapshot *snapshot)
 {
+	if (snapshot->source != SNAPSHOT_UNCHANGED && stream_is_congested(&worker->stream)) {
+		worker->stats.samples_dropped++;
+		return DELIVERY_DROPPED;
+	}
 	if (snapshot->source != SNAPSHOT_UNCHANGED && !send_ahead(worker, thread, snapshot))
 		return DELIVERY_VOID;
 	struct trace_record record = {.kind = TRACE_SNAPSHOT,

@@ -28,6 +28,7 @@ libprof_a_SOURCES += \
 	trace/ring.h \
 	trace/sampler.c \
 	trace/sampler.h \
+	trace/sampler_idle.c \
 	trace/sampler_look.c \
 	trace/sampler_stop.c \
 	trace/socket_call.c \

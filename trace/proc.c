@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -154,6 +155,13 @@ bool proc_read_status(int directory_fd, const char *path, struct proc_status *st
 	AUTO_BUFFER struct buffer text = {0};
 	return files_read(directory_fd, path, LIMIT, &text) &&
 	       proc_parse_status(buffer_string(&text), status);
+}
+
+uint64_t proc_boot_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
 long proc_read_number(const char *path, long otherwise)

@@ -84,6 +84,9 @@ bool proc_read(int directory_fd, const char *path, char *text, size_t size);
 bool proc_read_stat(int directory_fd, const char *path, struct proc_stat *stat);
 bool proc_read_status(int directory_fd, const char *path, struct proc_status *status);
 
+/* Now, on the clock of `started_boot_ns`. */
+uint64_t proc_boot_ns(void);
+
 /* The number in a file such as /proc/sys/kernel/pid_max, or `otherwise`. */
 long proc_read_number(const char *path, long otherwise);
 

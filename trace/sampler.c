@@ -8,16 +8,8 @@
 #include "trace/image.h"
 #include "trace/weights.h"
 
-#define FIRST_LINGER_NS (100 * NS_PER_MS)
-#define LONGEST_LINGER_NS (10 * NS_PER_S)
 #define HOUSEKEEPING_NS (50 * NS_PER_MS)
 #define ROUND_PATIENCE_NS NS_PER_S
-
-/* Up to this many threads are all looked at on every tick, which misses no short burst. */
-enum { FEW_THREADS = 8 };
-
-/* The time between two checks on a process's idle threads, as a multiple of their cost. */
-enum { IDLE_CHECK_RATION = 100, IDLE_SWEEP_RATION = 20 };
 
 static struct error *start(struct worker *worker)
 {
@@ -40,123 +32,19 @@ static void thread_added(struct worker *worker, struct thread *thread)
 	struct sampled_thread *state = alloc_zeroed(1, sizeof *state);
 	*state = (struct sampled_thread){
 		.settled = thread->schedstat,
-		.moved_ns = clock_now_ns(),
-		.linger_ns = FIRST_LINGER_NS,
+
 		.paid_ns = thread->schedstat.run_ns,
 		.paid_periods = sampler_of(worker)->periods_before_tick,
 	};
 	thread->engine_state = state;
+	if (sampler_of(worker)->period_ns)
+		sampler_wake(sampler_of(worker), thread);
 }
 
 static void thread_ending(struct worker *worker, struct thread *thread)
 {
 	sampler_settle(worker, thread, sampler_of(worker)->periods_before_tick);
 	sampled(thread)->shown = false;
-}
-
-static uint32_t plan_version(const struct thread *thread)
-{
-	return thread->plan_version + thread->process->image.plan_version;
-}
-
-/* A look at each of 1,000 sleepers on every tick would take a third of a core. */
-static void look_at_awake(struct worker *worker, struct thread *thread, bool crowded)
-{
-	struct sampler *sampler = sampler_of(worker);
-	struct sampled_thread *state = sampled(thread);
-	if (sampler_look(worker, thread))
-		state->moved_ns = sampler->tick_ns;
-	else if (crowded && sampler->tick_ns > state->moved_ns + state->linger_ns)
-		state->idle = true;
-}
-
-/* One that keeps coming back with work to pay for is watched for longer each time. */
-static void look_at_idle(struct worker *worker, struct thread *thread)
-{
-	struct sampler *sampler = sampler_of(worker);
-	struct sampled_thread *state = sampled(thread);
-	const uint64_t run_ns = thread->schedstat.run_ns;
-	if (!thread_read_schedstat(worker, thread) ||
-	    !memcmp(&thread->schedstat, &state->settled, sizeof state->settled))
-		return;
-	if (thread->schedstat.run_ns > MAX(state->paid_ns, run_ns) &&
-	    thread->schedstat.run_ns - state->paid_ns > sampler->period_ns)
-		state->linger_ns = MIN(4 * state->linger_ns, LONGEST_LINGER_NS);
-	state->idle = false;
-	state->moved_ns = sampler->tick_ns;
-	sampler_look(worker, thread);
-}
-
-static void sweep_idle_threads(struct worker *worker, struct process *process)
-{
-	for (size_t i = 0; i < process->threads.count; i++) {
-		struct thread *thread = process->threads.items[i];
-		if (!thread->ended && sampled(thread)->idle)
-			look_at_idle(worker, thread);
-		if (sampler_of(worker)->holds.count && i % 16 == 0)
-			worker_collect(worker);
-	}
-}
-
-/* Returns how many threads are not idle. */
-static size_t look_at_awake_threads(struct worker *worker, struct process *process)
-{
-	const struct sampler *sampler = sampler_of(worker);
-	const bool crowded = worker->targets.threads_by_tid.count > FEW_THREADS;
-	size_t awake = 0, idle = 0;
-	for (size_t i = 0; i < process->threads.count; i++) {
-		struct thread *thread = process->threads.items[i];
-		struct sampled_thread *state = sampled(thread);
-		if (thread->ended)
-			continue;
-		if (state->shown && state->shown_plan_version != plan_version(thread) &&
-		    sampler_counts_wall_time(worker))
-			state->idle = false;
-		if (!state->idle) {
-			look_at_awake(worker, thread, crowded);
-			if (sampler->holds.count && awake % 4 == 3)
-				worker_collect(worker);
-		}
-		*(state->idle ? &idle : &awake) += 1;
-	}
-	sampled_process(process)->idle_threads = idle;
-	return awake;
-}
-
-/*
- * The process's CPU clock, less the run times known, tells whether an idle thread has run. The
- * clock is read first, so the time of a running thread is never mistaken for an idle one's.
- */
-static void tick_process(struct worker *worker, struct process *process)
-{
-	const struct sampler *sampler = sampler_of(worker);
-	struct sampled_process *state = sampled_process(process);
-	if (!state->idle_threads || sampler->tick_ns < state->idle_check_ns) {
-		look_at_awake_threads(worker, process);
-		return;
-	}
-	uint64_t cpu_ns = 0;
-	const uint64_t check_began_ns = clock_now_ns();
-	const bool alive = accounting_read_cpu_clock(process, &cpu_ns);
-	const uint64_t check_ns = clock_now_ns() - check_began_ns;
-	const size_t awake = look_at_awake_threads(worker, process);
-	const uint64_t interval_ns = awake ? MIN(IDLE_CHECK_RATION * check_ns, HOUSEKEEPING_NS)
-					   : MIN(worker->targets.processes.count * 200 * NS_PER_US +
-							 IDLE_CHECK_RATION * check_ns,
-						 HOUSEKEEPING_NS);
-	state->idle_check_ns = check_began_ns + MAX(interval_ns, IDLE_SWEEP_RATION * check_ns);
-
-	const uint64_t before_ns = process->cpu_at_start.total_ns;
-	if (alive && cpu_ns <= before_ns + process->threads_run_ns + state->unexplained_ns)
-		return;
-	const uint64_t sweep_began_ns = clock_now_ns();
-	sweep_idle_threads(worker, process);
-	const uint64_t known_ns = before_ns + process->threads_run_ns;
-	if (cpu_ns > known_ns + state->unexplained_ns)
-		state->unexplained_ns = cpu_ns - known_ns;
-	const uint64_t sweep_ns = clock_now_ns() - sweep_began_ns;
-	state->idle_check_ns = MAX(state->idle_check_ns,
-				   sweep_began_ns + MIN(IDLE_SWEEP_RATION * sweep_ns, NS_PER_S));
 }
 
 static void settle_sleepers(struct worker *worker)
@@ -190,11 +78,7 @@ static void tick(struct worker *worker, uint64_t now_ns)
 	sampler->periods += weights_for_debt((int64_t)(now_ns - paid_ns), sampler->period_ns);
 	sampler->tick_was_throttled = false;
 	discovery_look(worker, now_ns);
-	for (size_t i = 0; i < worker->targets.processes.count; i++) {
-		struct process *process = worker->targets.processes.items[i];
-		if (process->live_threads)
-			tick_process(worker, process);
-	}
+	sampler_look_at_awake(worker);
 	if (sampler_counts_wall_time(worker) && now_ns >= sampler->settle_ns)
 		settle_sleepers(worker);
 	sampler->periods_before_tick = sampler->periods;

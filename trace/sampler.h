@@ -1,9 +1,10 @@
 /*
  * The ptrace engine for CPU time, wall time and rounds; this header is for its own files.
  *
- * sampler.c keeps the ticks and chooses whom to look at. sampler_look.c decides from /proc what a
- * thread needs, and reads sleepers without waking them. sampler_stop.c seizes a running thread,
- * copies it and detaches. A stop may be slow to come, so it is an event of the loop.
+ * sampler.c keeps the ticks and rounds, and sampler_idle.c chooses whom they look at.
+ * sampler_look.c decides from /proc what a thread needs, and reads sleepers without waking them.
+ * sampler_stop.c seizes a running thread, copies it and detaches. A stop may be slow to come, so it
+ * is an event of the loop.
  */
 #pragma once
 
@@ -22,12 +23,14 @@ struct hold {
 struct sampled_thread {
 	struct proc_schedstat settled; /* when it was last stopped or seen asleep */
 	uint64_t moved_ns, linger_ns;  /* it is idle once it has not run for `linger_ns` */
+	uint64_t tick_ns;	       /* of the last look */
 	uint64_t next_stop_ns;
 	uint64_t paid_ns;      /* of its run time */
 	uint64_t paid_periods; /* of the sampler's `periods` */
 	uint64_t round;	       /* the last that it was in */
 	uint32_t polls_failed, polls_to_skip;
-	uint32_t refusals; /* in a row */
+	uint32_t refusals;		/* in a row */
+	struct memory_range last_stack; /* without its bytes */
 	bool idle;
 
 	/* Its last snapshot, as long as that still shows where the thread is. */
@@ -38,9 +41,12 @@ struct sampled_thread {
 };
 
 struct sampled_process {
-	size_t idle_threads;
-	uint64_t unexplained_ns; /* CPU time that is known to be no live thread's */
+	bool has_idle_threads;
 	uint64_t idle_check_ns;
+	bool has_clock_lead;
+	uint64_t clock_lead_ns; /* of its CPU clock over its threads' run times, when all were read
+				 */
+	uint32_t plan_changes;	/* those that its idle threads have been woken for */
 };
 
 struct sampler {
@@ -50,7 +56,8 @@ struct sampler {
 	uint64_t periods, periods_before_tick; /* elapsed, as the ticks have weighed them */
 	uint64_t settle_ns;		       /* when sleepers are next paid for */
 	uint64_t stopped_ns;
-	struct map holds; /* by tid */
+	struct pid_list awake; /* the threads that are not idle */
+	struct map holds;      /* by tid */
 	bool tick_was_throttled;
 
 	uint64_t round, round_deadline_ns; /* the deadline is 0 between rounds */
@@ -78,10 +85,28 @@ static inline bool sampler_counts_wall_time(const struct worker *worker)
 	return worker->options->event == EVENT_WALL && sampler_of(worker)->period_ns;
 }
 
+static inline bool sampler_has_moved(const struct thread *thread)
+{
+	const struct proc_schedstat *settled = &sampled(thread)->settled;
+	return thread->schedstat.run_ns != settled->run_ns ||
+	       thread->schedstat.switches != settled->switches;
+}
+
+static inline uint32_t sampler_plan_version(const struct thread *thread)
+{
+	return thread->plan_version + thread->process->image.plan_version;
+}
+
 static inline bool sampler_round_awaits(const struct sampler *sampler, const struct thread *thread)
 {
 	return sampler->round_deadline_ns && sampled(thread)->round != sampler->round;
 }
+
+/* Puts a thread on the tick. */
+void sampler_wake(struct sampler *sampler, struct thread *thread);
+
+/* Looks at every thread that is not idle, or has just stopped being so. */
+void sampler_look_at_awake(struct worker *worker);
 
 /* Samples the thread in whatever way suits its state. Returns whether it has run or wants to. */
 bool sampler_look(struct worker *worker, struct thread *thread);

@@ -1,4 +1,4 @@
-#include <errno.h>
+
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -69,7 +69,7 @@ void sampler_send(struct worker *worker, struct thread *thread, struct snapshot 
 		return;
 	state->round = sampler->round;
 	state->shown = thread->announced;
-	state->shown_plan_version = thread->plan_version + thread->process->image.plan_version;
+	state->shown_plan_version = sampler_plan_version(thread);
 	state->activity = snapshot->activity;
 	state->syscall = snapshot->syscall;
 }
@@ -125,13 +125,6 @@ static void copy_sleeper(struct worker *worker, struct thread *thread,
 		sampler_send(worker, thread, &snapshot);
 }
 
-static bool has_moved(const struct thread *thread)
-{
-	const struct proc_schedstat *settled = &sampled(thread)->settled;
-	return thread->schedstat.run_ns != settled->run_ns ||
-	       thread->schedstat.switches != settled->switches;
-}
-
 /* The thread's last snapshot stops being true with this tick. */
 static void leave_shown(struct worker *worker, struct thread *thread)
 {
@@ -156,8 +149,9 @@ static void look_at_sleeper(struct worker *worker, struct thread *thread,
 	state->settled = thread->schedstat;
 	if (!in_round && !sampler_counts_wall_time(worker))
 		return;
-	const uint32_t plan_version = thread->plan_version + thread->process->image.plan_version;
-	if (state->shown && !moved && !in_round && state->shown_plan_version == plan_version &&
+
+	if (state->shown && !moved && !in_round &&
+	    state->shown_plan_version == sampler_plan_version(thread) &&
 	    state->activity > THREAD_RUNNABLE)
 		return;
 	leave_shown(worker, thread);
@@ -206,7 +200,7 @@ bool sampler_look(struct worker *worker, struct thread *thread)
 	if (!thread_read_schedstat(worker, thread))
 		return false;
 	struct sampled_thread *state = sampled(thread);
-	const bool moved = has_moved(thread);
+	const bool moved = sampler_has_moved(thread);
 	const bool wants_sleepers =
 		thread->selected && (sampler_counts_wall_time(worker) ||
 				     sampler_round_awaits(sampler_of(worker), thread));

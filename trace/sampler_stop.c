@@ -78,6 +78,7 @@ static void copy_and_release(struct worker *worker, struct thread *thread, struc
 	struct sampled_thread *state = sampled(thread);
 	thread_read_schedstat(worker, thread);
 	state->settled = thread->schedstat;
+	state->last_stack = snapshot.ranges[CAPTURE_STACK];
 	accounting_add_hold(worker, released_ns - since_ns);
 	worker->stats.stops_at_syscall += snapshot.syscall >= 0 && !cut_a_wait;
 	state->next_stop_ns = released_ns + 2 * (released_ns - since_ns + UNSEEN_COST_NS);
@@ -85,8 +86,6 @@ static void copy_and_release(struct worker *worker, struct thread *thread, struc
 				    ? THREAD_STOPPED
 				    : judge(worker, thread, &request, cut_a_wait, &snapshot);
 	sampler_send(worker, thread, &snapshot);
-	/* It goes on from here, perhaps without its figures moving before the next tick. */
-	state->shown = false;
 }
 
 static void take_stop(struct worker *worker, pid_t tid, int status, uint64_t since_ns)
@@ -127,6 +126,7 @@ static void poll_for_stop(struct worker *worker, struct thread *thread, uint64_t
 		state->polls_to_skip--;
 		return;
 	}
+	capture_warm_up(&worker->capture, thread->tid, &state->last_stack);
 	int status;
 	while (!tracee_has_stopped(thread->tid, &status)) {
 		if (clock_now_ns() - interrupted_ns < POLL_NS)
@@ -137,28 +137,6 @@ static void poll_for_stop(struct worker *worker, struct thread *thread, uint64_t
 	}
 	state->polls_failed = 0;
 	take_stop(worker, thread->tid, status, interrupted_ns);
-}
-
-static bool holds_thread_of(const struct sampler *sampler, pid_t pid)
-{
-	map_foreach (entry, &sampler->holds)
-		if (((const struct hold *)entry->pointer)->pid == pid)
-			return true;
-	return false;
-}
-
-static enum seizure seize(struct worker *worker, const struct thread *thread)
-{
-	enum { MOST_TRIES = 8 };
-	for (int tries = 0; tries < MOST_TRIES && !thread->ended; tries++) {
-		const enum seizure result =
-			tracee_seize(thread->tid, PTRACE_O_TRACESYSGOOD,
-				     holds_thread_of(sampler_of(worker), thread->process->pid));
-		if (result != SEIZE_AFTER_COLLECTING)
-			return result;
-		worker_collect(worker);
-	}
-	return SEIZE_AFTER_COLLECTING;
 }
 
 /* Another prof is gone in a moment. The time under a debugger is not charged to a later stack. */
@@ -176,11 +154,17 @@ void sampler_request_stop(struct worker *worker, struct thread *thread)
 {
 	struct sampler *sampler = sampler_of(worker);
 	struct sampled_thread *state = sampled(thread);
+	if (stream_is_congested(&worker->stream)) {
+		worker->stats.samples_dropped++;
+		sampler_forgive(worker, thread);
+		return;
+	}
 	if (clock_now_ns() < state->next_stop_ns) {
 		sampler->tick_was_throttled = true;
 		return;
 	}
-	const enum seizure result = seize(worker, thread);
+	const enum seizure result =
+		tracee_seize(thread->tid, PTRACE_O_TRACESYSGOOD, sampler->holds.count);
 	if (result == SEIZE_REFUSED)
 		take_refusal(worker, thread);
 	if (result != SEIZED)

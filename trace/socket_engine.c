@@ -48,17 +48,10 @@ static bool is_unattached(const struct worker *worker, const struct thread *thre
 
 static void attach_thread(struct worker *worker, struct thread *thread)
 {
-	enum { MOST_TRIES = 64 };
-	enum seizure result = SEIZE_AFTER_COLLECTING;
-	for (int tries = 0; result == SEIZE_AFTER_COLLECTING && tries < MOST_TRIES; tries++) {
-		if (tries)
-			worker_collect(worker);
-		if (!is_unattached(worker, thread) ||
-		    !thread_read_stat(worker, thread, &(struct proc_stat){0}))
-			return;
-		result = tracee_seize(thread->tid, ptrace_options(worker->options),
-				      socket_engine_of(worker)->followed.count);
-	}
+	if (!thread_read_stat(worker, thread, &(struct proc_stat){0}))
+		return;
+	const enum seizure result = tracee_seize(thread->tid, ptrace_options(worker->options),
+						 socket_engine_of(worker)->followed.count);
 	/* A thread that a tracee has just started is ours before we hear of it. */
 	if (result == SEIZED)
 		socket_engine_follow(worker, thread->process->pid, thread->tid);
@@ -72,10 +65,15 @@ static void attach_thread(struct worker *worker, struct thread *thread)
 
 static void attach_process(struct worker *worker, struct process *process)
 {
-	for (size_t i = 0; i < process->threads.count; i++)
-		if (is_unattached(worker, process->threads.items[i]) &&
-		    (process->awaits_exec || image_begin(worker, process)))
-			attach_thread(worker, process->threads.items[i]);
+	for (size_t i = 0; i < process->threads.count; i++) {
+		struct thread *thread = process->threads.items[i];
+		if (!is_unattached(worker, thread) ||
+		    !(process->awaits_exec || image_begin(worker, process)))
+			continue;
+		attach_thread(worker, thread);
+		if (i % 64 == 63)
+			worker_collect(worker);
+	}
 }
 
 /* Later threads and children come attached, except those of a thread that was not attached yet. */

@@ -44,6 +44,12 @@ bool stream_send(struct stream_writer *writer, const struct trace_record *record
  */
 bool stream_flush(struct stream_writer *writer, uint64_t sleep_until_ns);
 
+/* Whether a snapshot would be dropped for certain, and so is not worth taking. */
+static inline bool stream_is_congested(const struct stream_writer *writer)
+{
+	return writer->backlog.count;
+}
+
 void stream_writer_free(struct stream_writer *writer);
 
 struct stream_reader {

@@ -2,19 +2,41 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
+#include <limits.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "trace/image.h"
 #include "trace/worker.h"
 
 void targets_init(struct targets *targets)
 {
+	enum { RESERVED = 16 };
 	enum { MOST_KEPT = 8192 }; /* each costs the kernel a page */
 	struct rlimit limit = {0};
 	getrlimit(RLIMIT_NOFILE, &limit);
 	targets->spare_descriptors = MIN(limit.rlim_cur / 4, MOST_KEPT);
+	targets->last_usable_fd = (int)MIN(limit.rlim_cur, INT_MAX) - RESERVED;
+	targets->began_boot_ns = proc_boot_ns();
+}
+
+bool targets_may_keep(struct worker *worker, int fd)
+{
+	/* The kernel hands out the lowest free number. */
+	if (fd <= worker->targets.last_usable_fd)
+		return true;
+	worker_note(
+		worker,
+		"some processes or files were left out for lack of file descriptors: raise the hard limit (ulimit -Hn)");
+	return false;
+}
+
+/* An old process may turn up late, as the orphan of a stranger. Start times are in clock ticks. */
+static bool is_new(const struct targets *targets, enum target_age age, const struct proc_stat *stat)
+{
+	return age == TARGET_IS_NEW &&
+	       stat->started_boot_ns + 10 * NS_PER_MS >= targets->began_boot_ns;
 }
 
 struct process *targets_find_process(const struct targets *targets, pid_t pid)
@@ -47,7 +69,7 @@ struct thread *targets_add_thread(struct worker *worker, struct process *process
 		.tid = tid,
 		.process = process,
 		.selected = is_selected(&worker->options->tids, tid),
-		.is_new = age == TARGET_IS_NEW,
+		.is_new = is_new(&worker->targets, age, &stat),
 		.is_io_worker = stat.flags & PROC_FLAG_IO_WORKER,
 		.schedstat_fd = -1,
 		.syscall_fd = -1,
@@ -58,7 +80,7 @@ struct thread *targets_add_thread(struct worker *worker, struct process *process
 					 proc_task_path(tid, "schedstat").text, text, sizeof text))
 		proc_parse_schedstat(text, &thread->schedstat);
 	vector_push(&process->threads, thread);
-	process->live_threads++;
+	process->had_siblings |= ++process->live_threads > 1;
 	map_insert(&worker->targets.threads_by_tid, (uint64_t)tid)->pointer = thread;
 	if (worker->engine->thread_added)
 		worker->engine->thread_added(worker, thread);
@@ -78,24 +100,24 @@ void targets_add_threads(struct worker *worker, struct process *process, enum ta
 struct process *targets_add_process(struct worker *worker, pid_t pid, enum target_age age)
 {
 	const int directory_fd = open(proc_path(pid, "").text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (directory_fd < 0) {
-		if (errno == EMFILE)
-			worker_note(
-				worker,
-				"some processes were left out for lack of file descriptors: raise the hard limit (ulimit -Hn)");
+	struct proc_stat stat;
+	clockid_t cpu_clock;
+	if (!targets_may_keep(worker, directory_fd) ||
+	    !proc_read_stat(directory_fd, proc_task_path(pid, "stat").text, &stat) ||
+	    (proc_stat_is_dead(&stat) && !proc_live_thread(pid)) ||
+	    clock_getcpuclockid(pid, &cpu_clock)) {
+		alloc_close_descriptor(&directory_fd);
 		return NULL;
 	}
 	struct process *process = alloc_zeroed(1, sizeof *process);
-	*process = (struct process){.pid = pid, .directory_fd = directory_fd, .lost_threads = true};
-	if (clock_getcpuclockid(pid, &process->cpu_clock)) {
-		close(directory_fd);
-		free(process);
-		return NULL;
-	}
+	*process = (struct process){.pid = pid,
+				    .directory_fd = directory_fd,
+				    .cpu_clock = cpu_clock,
+				    .lost_threads = true};
 	vector_push(&worker->targets.processes, process);
 	map_insert(&worker->targets.processes_by_pid, (uint64_t)pid)->pointer = process;
-	worker->targets.needs_sweep = true; /* it may be a zombie already */
-	if (age == TARGET_WAS_RUNNING) {
+	worker->targets.needs_sweep = true; /* it may be gone already */
+	if (!is_new(&worker->targets, age, &stat)) {
 		accounting_update_process(process);
 		process->cpu_at_start = process->cpu;
 	}
@@ -202,6 +224,7 @@ void targets_change_plan(struct targets *targets, const struct plan_change *chan
 	}
 	plan->reads[change->slot] = change->read;
 	++*version;
+	process->plan_changes++;
 }
 
 pid_t process_live_tid(const struct process *process)
@@ -224,6 +247,8 @@ static bool read_kept(struct worker *worker, struct thread *thread, const char *
 		*kept_fd = openat(directory_fd, proc_task_path(thread->tid, name).text,
 				  O_RDONLY | O_CLOEXEC);
 		worker->targets.spare_descriptors -= *kept_fd >= 0;
+		if (*kept_fd > worker->targets.last_usable_fd)
+			close_kept(&worker->targets, kept_fd);
 	}
 	if (*kept_fd >= 0
 		    ? proc_reread(*kept_fd, text, size)

@@ -81,6 +81,8 @@ struct process {
 	struct thread_list threads;
 	size_t live_threads;
 	bool ended, lost_threads;
+	bool had_siblings; /* more than one thread, since its last exec */
+	uint32_t plan_changes;
 	bool awaits_exec; /* it is still a copy of the worker */
 	struct image image;
 	uint64_t refused_since_ns, image_retry_ns; /* while no image can be begun */
@@ -97,12 +99,17 @@ struct targets {
 	struct map processes_by_pid, threads_by_tid, processes_by_image;
 	uint32_t last_image;
 	size_t spare_descriptors; /* how many more the threads may keep open */
+	int last_usable_fd;
+	uint64_t began_boot_ns;
 	bool needs_sweep;
 };
 
 enum target_age { TARGET_WAS_RUNNING, TARGET_IS_NEW };
 
 void targets_init(struct targets *targets);
+
+/* Whether the descriptor may be kept. The last few are for repairing calls, which must not fail. */
+bool targets_may_keep(struct worker *worker, int fd);
 
 /* Neither finds what has ended. */
 struct process *targets_find_process(const struct targets *targets, pid_t pid);

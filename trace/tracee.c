@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,30 +32,34 @@ static enum seizure seize(pid_t tid, long options)
 	return errno == ESRCH ? SEIZE_GONE : SEIZE_REFUSED;
 }
 
-/* SIGCHLD is blocked at all other times, and again once its handler has been entered. */
-static enum seizure seize_until_news(pid_t tid, long options)
+static void set_alarm(suseconds_t microseconds)
 {
-	sigset_t news;
-	sigemptyset(&news);
-	sigaddset(&news, SIGCHLD);
-	if (sigsetjmp(out_of_seize, 0)) {
-		/* The jump may have come just after a success, and then the loop needs the news. */
-		if (!tracee_interrupt(tid))
-			return SEIZE_AFTER_COLLECTING;
-		raise(SIGCHLD);
-		return SEIZED;
-	}
-	sigaction(SIGCHLD, &(struct sigaction){.sa_handler = abandon_seize}, NULL);
-	sigprocmask(SIG_UNBLOCK, &news, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = microseconds}, NULL);
+}
+
+/* SIGALRM is blocked at all other times, and again once its handler has been entered. */
+static enum seizure seize_promptly(pid_t tid, long options)
+{
+	enum { PATIENCE_US = 5000 };
+	sigset_t alarm;
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGALRM);
+	/* The jump may come just after a success. */
+	if (sigsetjmp(out_of_seize, 0))
+		return tracee_interrupt(tid) ? SEIZED : SEIZE_TIMED_OUT;
+	sigaction(SIGALRM, &(struct sigaction){.sa_handler = abandon_seize}, NULL);
+	sigprocmask(SIG_UNBLOCK, &alarm, NULL);
+	set_alarm(PATIENCE_US);
 	const enum seizure result = seize(tid, options);
-	sigprocmask(SIG_BLOCK, &news, NULL);
+	set_alarm(0);
+	sigprocmask(SIG_BLOCK, &alarm, NULL);
 	return result;
 }
 
-enum seizure tracee_seize(pid_t tid, long options, bool holds_sibling)
+enum seizure tracee_seize(pid_t tid, long options, bool holds_others)
 {
 	const enum seizure result =
-		holds_sibling ? seize_until_news(tid, options) : seize(tid, options);
+		holds_others ? seize_promptly(tid, options) : seize(tid, options);
 	if (result == SEIZED)
 		tracee_interrupt(tid);
 	return result;

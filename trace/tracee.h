@@ -35,14 +35,14 @@ enum seizure {
 	SEIZED,
 	SEIZE_REFUSED, /* another tracer has it, or we may not */
 	SEIZE_GONE,
-	SEIZE_AFTER_COLLECTING, /* some tracee has news, which has to be dealt with first */
+	SEIZE_TIMED_OUT,
 };
 
 /*
  * Attaches and asks for a stop. A seize waits for an exec in that process, and the exec waits for
- * us to reap the threads that we hold there, so the caller has to say if there are any.
+ * us to reap the threads that we hold there. So a caller that holds others is not kept waiting.
  */
-enum seizure tracee_seize(pid_t tid, long options, bool holds_sibling);
+enum seizure tracee_seize(pid_t tid, long options, bool holds_others);
 
 /* Fails if the thread is not our tracee. */
 bool tracee_interrupt(pid_t tid);
