@@ -18,6 +18,21 @@ void sampler_drop_hold(struct worker *worker, pid_t tid)
 	map_remove(holds, (uint64_t)tid);
 }
 
+static struct hold *add_hold(struct worker *worker, pid_t pid, pid_t tid)
+{
+	struct sampler *sampler = sampler_of(worker);
+	const uint64_t now_ns = clock_now_ns();
+	struct hold *hold = alloc_zeroed(1, sizeof *hold);
+	*hold = (struct hold){.pid = pid,
+			      .tid = tid,
+			      .tick_ns = sampler->tick_ns,
+			      .interrupted_ns = now_ns,
+			      .verify_ns = now_ns + VERIFY_INTERVAL_NS};
+	sampler_drop_hold(worker, tid);
+	map_insert(&sampler->holds, (uint64_t)tid)->pointer = hold;
+	return hold;
+}
+
 void sampler_verify_holds(struct worker *worker, uint64_t now_ns)
 {
 	struct pid_list lost = {0};
@@ -96,13 +111,13 @@ static void take_stop(struct worker *worker, pid_t tid, int status, uint64_t sin
 	if (!tracee_read_stop(tid, status, &stop))
 		return;
 	/* A thread that has exec'd stops under the main thread's id, perhaps in its hold. */
-	if (hold && hold->phase == HOLD_COMPLETES_TRANSFER &&
-	    !transfer_owns(&hold->transfer, &stop))
-		hold = NULL;
-	if (hold && hold->phase == HOLD_COMPLETES_TRANSFER) {
+	if (!hold ||
+	    (hold->phase == HOLD_COMPLETES_TRANSFER && !transfer_owns(&hold->transfer, &stop))) {
+		release(worker, add_hold(worker, tid, tid), &stop);
+	} else if (hold->phase == HOLD_COMPLETES_TRANSFER) {
 		if (!transfer_continue(&hold->transfer, &stop))
 			release(worker, NULL, &stop);
-	} else if (hold && thread && thread->process->image.number) {
+	} else if (thread && thread->process->image.number) {
 		copy_and_release(worker, thread, hold, &stop, MAX(since_ns, hold->interrupted_ns));
 	} else {
 		release(worker, hold, &stop);
@@ -163,21 +178,14 @@ void sampler_request_stop(struct worker *worker, struct thread *thread)
 		sampler->tick_was_throttled = true;
 		return;
 	}
-	const enum seizure result =
-		tracee_seize(thread->tid, PTRACE_O_TRACESYSGOOD, sampler->holds.count);
+	const enum seizure result = tracee_seize(thread->process->pid, thread->tid,
+						 PTRACE_O_TRACESYSGOOD, sampler->holds.count);
 	if (result == SEIZE_REFUSED)
 		take_refusal(worker, thread);
 	if (result != SEIZED)
 		return;
-	const uint64_t now_ns = clock_now_ns();
 	state->refusals = 0;
-	struct hold *hold = alloc_zeroed(1, sizeof *hold);
-	*hold = (struct hold){.pid = thread->process->pid,
-			      .tid = thread->tid,
-			      .tick_ns = sampler->tick_ns,
-			      .interrupted_ns = now_ns,
-			      .verify_ns = now_ns + VERIFY_INTERVAL_NS,
-			      .at_look = thread->schedstat};
-	map_insert(&sampler->holds, (uint64_t)thread->tid)->pointer = hold;
-	poll_for_stop(worker, thread, now_ns);
+	struct hold *hold = add_hold(worker, thread->process->pid, thread->tid);
+	hold->at_look = thread->schedstat;
+	poll_for_stop(worker, thread, hold->interrupted_ns);
 }

@@ -44,9 +44,9 @@ static enum seizure seize_promptly(pid_t tid, long options)
 	sigset_t alarm;
 	sigemptyset(&alarm);
 	sigaddset(&alarm, SIGALRM);
-	/* The jump may come just after a success. */
+
 	if (sigsetjmp(out_of_seize, 0))
-		return tracee_interrupt(tid) ? SEIZED : SEIZE_TIMED_OUT;
+		return SEIZE_TIMED_OUT; /* or it had just succeeded */
 	sigaction(SIGALRM, &(struct sigaction){.sa_handler = abandon_seize}, NULL);
 	sigprocmask(SIG_UNBLOCK, &alarm, NULL);
 	set_alarm(PATIENCE_US);
@@ -56,13 +56,16 @@ static enum seizure seize_promptly(pid_t tid, long options)
 	return result;
 }
 
-enum seizure tracee_seize(pid_t tid, long options, bool holds_others)
+enum seizure tracee_seize(pid_t pid, pid_t tid, long options, bool holds_others)
 {
 	const enum seizure result =
 		holds_others ? seize_promptly(tid, options) : seize(tid, options);
-	if (result == SEIZED)
-		tracee_interrupt(tid);
-	return result;
+	if (result == SEIZE_REFUSED || result == SEIZE_GONE)
+		return result;
+	if (tracee_interrupt(tid))
+		return SEIZED;
+	tracee_interrupt(pid);
+	return result == SEIZED ? SEIZE_GONE : result;
 }
 
 bool tracee_interrupt(pid_t tid)

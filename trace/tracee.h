@@ -41,8 +41,9 @@ enum seizure {
 /*
  * Attaches and asks for a stop. A seize waits for an exec in that process, and the exec waits for
  * us to reap the threads that we hold there. So a caller that holds others is not kept waiting.
+ * If the thread was the one to exec, it is SEIZE_GONE, and its stop comes under the id `pid`.
  */
-enum seizure tracee_seize(pid_t tid, long options, bool holds_others);
+enum seizure tracee_seize(pid_t pid, pid_t tid, long options, bool holds_others);
 
 /* Fails if the thread is not our tracee. */
 bool tracee_interrupt(pid_t tid);

@@ -85,6 +85,7 @@ kept_under_load() {
 
 @test "execs beside threads that prof holds never deadlock" {
 	run -7 "$PROF" record -q -F 9999 -o out.folded -- "$(program lifecycle/thread_execs)" 60 0.001
+	assert_weight out.folded ';main;after_exec' 2400 3200
 	run -7 "$PROF" record -q -e socket -o out.folded -- "$(program lifecycle/thread_execs)" 20 0.001
 }
 
