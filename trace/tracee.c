@@ -99,6 +99,9 @@ bool tracee_read_stop(pid_t tid, int status, struct stop *stop)
 		stop->kind = STOP_EVENT;
 	else
 		stop->kind = stop->signal_number == (SIGTRAP | 0x80) ? STOP_SYSCALL : STOP_SIGNAL;
+	/* After an exec has changed a thread's id, ptrace refuses it until the stop is reaped. */
+	if (stop->event == PTRACE_EVENT_EXEC)
+		waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
 	return !ptrace(PTRACE_GETREGS, tid, 0, &stop->registers);
 }
 

@@ -1,7 +1,7 @@
 /*
  * A thread under ptrace: taking hold of it, what a stop means, and undoing what a stop does to the
- * system call that it cuts into. Stops are never reaped, so if the worker is killed the kernel
- * resumes the thread with its signal intact.
+ * system call that it cuts into. A signal's stop is never reaped, so if the worker is killed the
+ * kernel resumes the thread with its signal intact.
  */
 #pragma once
 
