@@ -56,8 +56,8 @@ static void release(struct worker *worker, struct hold *hold, struct stop *stop)
 		return;
 	}
 	stop_hide_interruption(stop);
-	tracee_detach(stop);
-	sampler_drop_hold(worker, stop->tid);
+	if (tracee_detach(stop))
+		sampler_drop_hold(worker, stop->tid);
 }
 
 /* What the thread was doing when the tick found it runnable. */
@@ -111,7 +111,7 @@ static void take_stop(struct worker *worker, pid_t tid, int status, uint64_t sin
 	if (!tracee_read_stop(tid, status, &stop))
 		return;
 	/* A thread that has exec'd stops under the main thread's id, perhaps in its hold. */
-	if (!hold ||
+	if (!hold || stop.kind == STOP_EVENT ||
 	    (hold->phase == HOLD_COMPLETES_TRANSFER && !transfer_owns(&hold->transfer, &stop))) {
 		release(worker, add_hold(worker, tid, tid), &stop);
 	} else if (hold->phase == HOLD_COMPLETES_TRANSFER) {
@@ -158,7 +158,8 @@ static void poll_for_stop(struct worker *worker, struct thread *thread, uint64_t
 static void take_refusal(struct worker *worker, struct thread *thread)
 {
 	struct sampled_thread *state = sampled(thread);
-	if (!thread_read_stat(worker, thread, &(struct proc_stat){0}))
+	if (!thread_read_stat(worker, thread, &(struct proc_stat){0}) ||
+	    image_notice_exec(worker, thread->process))
 		return;
 	worker->stats.samples_blocked++;
 	if (++state->refusals > 2)
@@ -178,8 +179,10 @@ void sampler_request_stop(struct worker *worker, struct thread *thread)
 		sampler->tick_was_throttled = true;
 		return;
 	}
-	const enum seizure result = tracee_seize(thread->process->pid, thread->tid,
-						 PTRACE_O_TRACESYSGOOD, sampler->holds.count);
+	/* An exec can swallow the request for a stop, so it has to be one itself. */
+	const long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
+	const enum seizure result =
+		tracee_seize_in(thread->process->pid, thread->tid, options, sampler->holds.count);
 	if (result == SEIZE_REFUSED)
 		take_refusal(worker, thread);
 	if (result != SEIZED)

@@ -51,8 +51,8 @@ static void attach_thread(struct worker *worker, struct thread *thread)
 	if (!thread_read_stat(worker, thread, &(struct proc_stat){0}))
 		return;
 	const enum seizure result =
-		tracee_seize(thread->process->pid, thread->tid, ptrace_options(worker->options),
-			     socket_engine_of(worker)->followed.count);
+		tracee_seize_in(thread->process->pid, thread->tid, ptrace_options(worker->options),
+				socket_engine_of(worker)->followed.count);
 	/* A thread that a tracee has just started is ours before we hear of it. */
 	if (result == SEIZED)
 		socket_engine_follow(worker, thread->process->pid, thread->tid);

@@ -173,8 +173,8 @@ static void resume(struct turn *turn)
 	const bool was_group_stopped = followed->is_group_stopped;
 	followed->is_group_stopped = turn->stop.kind == STOP_GROUP;
 	if (followed->is_leaving) {
-		tracee_detach(&turn->stop);
-		socket_engine_forget(turn->worker, followed->tid);
+		if (tracee_detach(&turn->stop))
+			socket_engine_forget(turn->worker, followed->tid);
 	} else if (followed->is_group_stopped) {
 		tracee_listen(&turn->stop);
 		if (!was_group_stopped)

@@ -46,7 +46,7 @@ static enum seizure seize_promptly(pid_t tid, long options)
 	sigaddset(&alarm, SIGALRM);
 
 	if (sigsetjmp(out_of_seize, 0))
-		return SEIZE_TIMED_OUT; /* or it had just succeeded */
+		return SEIZE_MET_EXEC; /* or it had just succeeded */
 	sigaction(SIGALRM, &(struct sigaction){.sa_handler = abandon_seize}, NULL);
 	sigprocmask(SIG_UNBLOCK, &alarm, NULL);
 	set_alarm(PATIENCE_US);
@@ -56,16 +56,21 @@ static enum seizure seize_promptly(pid_t tid, long options)
 	return result;
 }
 
-enum seizure tracee_seize(pid_t pid, pid_t tid, long options, bool holds_others)
+enum seizure tracee_seize(pid_t tid, long options, bool holds_others)
 {
 	const enum seizure result =
 		holds_others ? seize_promptly(tid, options) : seize(tid, options);
 	if (result == SEIZE_REFUSED || result == SEIZE_GONE)
 		return result;
-	if (tracee_interrupt(tid))
-		return SEIZED;
-	tracee_interrupt(pid);
-	return result == SEIZED ? SEIZE_GONE : result;
+	return tracee_interrupt(tid) ? SEIZED : SEIZE_MET_EXEC;
+}
+
+enum seizure tracee_seize_in(pid_t pid, pid_t tid, long options, bool holds_others)
+{
+	const enum seizure result = tracee_seize(tid, options, holds_others);
+	if (result == SEIZE_MET_EXEC)
+		tracee_interrupt(pid);
+	return result;
 }
 
 bool tracee_interrupt(pid_t tid)
@@ -115,9 +120,9 @@ static long signal_to_pass(const struct stop *stop)
 	return stop->kind == STOP_SIGNAL ? stop->signal_number : 0;
 }
 
-void tracee_detach(const struct stop *stop)
+bool tracee_detach(const struct stop *stop)
 {
-	ptrace(PTRACE_DETACH, stop->tid, 0, signal_to_pass(stop));
+	return !ptrace(PTRACE_DETACH, stop->tid, 0, signal_to_pass(stop));
 }
 
 void tracee_run_to_syscall(const struct stop *stop)

@@ -35,15 +35,18 @@ enum seizure {
 	SEIZED,
 	SEIZE_REFUSED, /* another tracer has it, or we may not */
 	SEIZE_GONE,
-	SEIZE_TIMED_OUT,
+	SEIZE_MET_EXEC, /* which still goes on, or has changed the thread's id */
 };
 
 /*
  * Attaches and asks for a stop. A seize waits for an exec in that process, and the exec waits for
  * us to reap the threads that we hold there. So a caller that holds others is not kept waiting.
- * If the thread was the one to exec, it is SEIZE_GONE, and its stop comes under the id `pid`.
  */
-enum seizure tracee_seize(pid_t pid, pid_t tid, long options, bool holds_others);
+enum seizure tracee_seize(pid_t tid, long options, bool holds_others);
+
+/* The same for any thread of a process. If it has just exec'd, its stop comes under the id `pid`.
+ */
+enum seizure tracee_seize_in(pid_t pid, pid_t tid, long options, bool holds_others);
 
 /* Fails if the thread is not our tracee. */
 bool tracee_interrupt(pid_t tid);
@@ -61,8 +64,11 @@ bool tracee_has_stopped(pid_t tid, int *status);
 bool tracee_read_stop(pid_t tid, int status, struct stop *stop);
 void tracee_write_registers(const struct stop *stop);
 
-/* Both pass the stop's signal on. Detaching leaves a stopped process stopped. */
-void tracee_detach(const struct stop *stop);
+/*
+ * Both pass the stop's signal on. Detaching leaves a stopped process stopped. It fails if the
+ * thread has been killed, which then stays our tracee until it is reaped.
+ */
+bool tracee_detach(const struct stop *stop);
 void tracee_run_to_syscall(const struct stop *stop);
 
 /* Leaves a thread in its group stop, and reports the end of that as another stop. */

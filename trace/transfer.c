@@ -281,7 +281,7 @@ static bool goes_on(struct transfer *transfer, const struct stop *stop)
 
 bool transfer_owns(const struct transfer *transfer, const struct stop *stop)
 {
-	return stop->kind != STOP_EVENT && stop->registers.rsp == transfer->original.rsp &&
+	return stop->registers.rsp == transfer->original.rsp &&
 	       transfer->original.rip - stop->registers.rip <= SYSCALL_INSTRUCTION_BYTES;
 }
 

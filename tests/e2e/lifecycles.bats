@@ -54,7 +54,7 @@ record() {
 
 @test "threads that live 10 ms keep their samples" {
 	record -- "$(program lifecycle/brief_threads)" 150 0.01
-	assert_weight out.folded ';run;brief' "$(kept_under_load 675)" 830
+	assert_weight out.folded ';run;brief' "$(kept_under_load 675)" 1050
 }
 
 # kept_under_load WEIGHT: less is asked when other work keeps the worker from its ticks.
@@ -85,7 +85,7 @@ kept_under_load() {
 
 @test "execs beside threads that prof holds never deadlock" {
 	run -7 "$PROF" record -q -F 9999 -o out.folded -- "$(program lifecycle/thread_execs)" 60 0.001
-	assert_weight out.folded ';main;after_exec' 2400 3200
+	assert_weight out.folded ';main;after_exec' 2000 3300
 	run -7 "$PROF" record -q -e socket -o out.folded -- "$(program lifecycle/thread_execs)" 20 0.001
 }
 

@@ -14,7 +14,10 @@ NOINLINE static void leaf(void)
 	for (volatile int i = 0; i < 400000; i++)
 		;
 	long result = SYS_write;
-	__asm__ volatile("syscall" : "+a"(result) : "D"(ends[0]), "S"(&byte), "d"(1) : "rcx", "r11", "memory");
+	__asm__ volatile("syscall"
+			 : "+a"(result)
+			 : "D"(ends[0]), "S"(&byte), "d"(1)
+			 : "rcx", "r11", "memory");
 	sink += result;
 }
 
@@ -33,7 +36,8 @@ NOINLINE static void outer(void)
 int main(int argc, char **argv)
 {
 	CHECK(argc == 2 && !socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends));
-	for (int calls = 0; calls < 50 || seconds_on(CLOCK_THREAD_CPUTIME_ID) < atof(argv[1]); calls++)
+	for (int calls = 0; calls < 50 || seconds_on(CLOCK_THREAD_CPUTIME_ID) < atof(argv[1]);
+	     calls++)
 		outer();
 	return 0;
 }

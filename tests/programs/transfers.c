@@ -83,7 +83,8 @@ static bool socket_sendmsg(void)
 {
 	connect_ends(SOCK_STREAM);
 	const pthread_t partner = start_thread(receive_all);
-	const struct msghdr message = {.msg_iov = (struct iovec *)pieces_of(pattern), .msg_iovlen = 4};
+	const struct msghdr message = {.msg_iov = (struct iovec *)pieces_of(pattern),
+				       .msg_iovlen = 4};
 	return arrived(sendmsg(near_end, &message, 0), partner);
 }
 
@@ -202,8 +203,9 @@ static bool connect_timeout(void)
 		const int listener = socket(AF_INET, SOCK_STREAM, 0);
 		const int queued = socket(AF_INET, SOCK_STREAM, 0);
 		address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-		CHECK(listener >= 0 && queued >= 0 && !bind(listener, any, size) && !listen(listener, 0) &&
-		      !getsockname(listener, any, &size) && !connect(queued, any, size));
+		CHECK(listener >= 0 && queued >= 0 && !bind(listener, any, size) &&
+		      !listen(listener, 0) && !getsockname(listener, any, &size) &&
+		      !connect(queued, any, size));
 	}
 	const int fd = socket(AF_INET, SOCK_STREAM, 0);
 	CHECK(fd >= 0);
@@ -213,14 +215,18 @@ static bool connect_timeout(void)
 	return timed_out;
 }
 
-#define CASE(name) {#name, name}
+#define CASE(name)                                                                                 \
+	{                                                                                          \
+#name, name                                                                        \
+	}
 static const struct {
 	const char *name;
 	bool (*run)(void);
 } cases[] = {
-	CASE(pipe_writev),	CASE(socket_sendmsg),	CASE(socket_sendfile), CASE(recv_waitall),
-	CASE(recvmsg_waitall),	CASE(terminal_write),	CASE(short_datagram),  CASE(short_nonblocking),
-	CASE(short_by_handler), CASE(eintr_by_handler), CASE(queued_signals),  CASE(connect_timeout),
+	CASE(pipe_writev),	CASE(socket_sendmsg),	 CASE(socket_sendfile),
+	CASE(recv_waitall),	CASE(recvmsg_waitall),	 CASE(terminal_write),
+	CASE(short_datagram),	CASE(short_nonblocking), CASE(short_by_handler),
+	CASE(eintr_by_handler), CASE(queued_signals),	 CASE(connect_timeout),
 	CASE(ignored_signals),
 };
 
@@ -237,7 +243,8 @@ int main(int argc, char **argv)
 		if (argc > 2 && strcmp(argv[2], cases[i].name))
 			continue;
 		long calls = 0, changed = 0;
-		const double end = seconds_on(CLOCK_MONOTONIC) + atof(argv[1]) / (argc > 2 ? 1 : count);
+		const double end =
+			seconds_on(CLOCK_MONOTONIC) + atof(argv[1]) / (argc > 2 ? 1 : count);
 		for (; seconds_on(CLOCK_MONOTONIC) < end; calls++)
 			changed += !cases[i].run();
 		printf("%s calls=%ld changed=%ld\n", cases[i].name, calls, changed);

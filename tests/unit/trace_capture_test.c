@@ -18,7 +18,8 @@ struct target {
 static int make_target(void **state)
 {
 	struct target *target = *state = alloc_zeroed(1, sizeof *target);
-	char *pages = mmap(NULL, STACK_BYTES + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *pages =
+		mmap(NULL, STACK_BYTES + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	target->bottom = (uintptr_t)pages + PAGE;
 	target->top = target->bottom + STACK_BYTES;
 	target->thread = (struct thread){.tid = getpid(), .process = &target->process};
@@ -35,7 +36,8 @@ static int free_target(void **state)
 	return 0;
 }
 
-static void assert_copied(struct target *target, uint64_t sp, enum capture_slot slot, uint64_t start, uint64_t end)
+static void assert_copied(struct target *target, uint64_t sp, enum capture_slot slot,
+			  uint64_t start, uint64_t end)
 {
 	struct snapshot snapshot = {0};
 	registers_set(&snapshot.registers, REGISTER_SP, sp);
@@ -59,10 +61,11 @@ static void a_planned_stack_counts_only_if_it_holds_sp(void **state)
 {
 	struct target *target = *state;
 	const uint64_t start = target->top - 2000;
-	target->process.image.plan.reads[CAPTURE_STACK] =
-		(struct capture_read){.start = {CAPTURE_AT_ADDRESS, .offset = start}, .length = 500};
+	target->process.image.plan.reads[CAPTURE_STACK] = (struct capture_read){
+		.start = {CAPTURE_AT_ADDRESS, .offset = start}, .length = 500};
 	assert_copied(target, start + 499, CAPTURE_STACK, start, start + 500);
-	assert_copied(target, start + 500, CAPTURE_STACK, start + 500 - STACK_RED_ZONE, target->top);
+	assert_copied(target, start + 500, CAPTURE_STACK, start + 500 - STACK_RED_ZONE,
+		      target->top);
 }
 
 static void a_plan_follows_pointers_and_a_threads_own_comes_first(void **state)

@@ -11,7 +11,8 @@
 #include "trace/permission.h"
 #include "trace/socket_call.h"
 
-static const char stat_text[] = "7 (a) R 1 (b\n) D 42 7 7 0 -1 4194368 0 0 0 0 150 25 0 0 20 -5 3 0 900 0 0 18446744073709551615 4096 8192 140000 0 0\n";
+static const char stat_text[] =
+	"7 (a) R 1 (b\n) D 42 7 7 0 -1 4194368 0 0 0 0 150 25 0 0 20 -5 3 0 900 0 0 18446744073709551615 4096 8192 140000 0 0\n";
 static const char status_text[] =
 	"Name:\t\\nTgid:\t1\nTgid:\t70\nPid:\t71\nPPid:\t3\nTracerPid:\t9\nUid:\t1000\t33\t0\t0\n"
 	"NStgid:\t70\t12\t1\nNSpid:\t71\t13\t2\nSigPnd:\t0000000000000001\nShdPnd:\t0000000000000100\n"
@@ -57,8 +58,10 @@ TEST(syscall_has_three_forms)
 	struct proc_syscall call;
 	assert_true(proc_parse_syscall("running\n", &call) && call.runnable);
 	assert_true(proc_parse_syscall("-1 0x7ff0 0x401000\n", &call));
-	assert_true(!call.runnable && call.number == -1 && call.sp == 0x7ff0 && call.pc == 0x401000);
-	assert_true(proc_parse_syscall("232 0x3 0x0 0x1 0xffffffffffffffff 0x0 0x6 0x10 0x20\n", &call));
+	assert_true(!call.runnable && call.number == -1 && call.sp == 0x7ff0 &&
+		    call.pc == 0x401000);
+	assert_true(proc_parse_syscall("232 0x3 0x0 0x1 0xffffffffffffffff 0x0 0x6 0x10 0x20\n",
+				       &call));
 	assert_true(call.number == 232 && call.arguments[3] == UINT64_MAX && call.pc == 0x20);
 	assert_false(proc_parse_syscall("232 0x3\n", &call));
 }
@@ -160,7 +163,8 @@ TEST(peers_of_each_family_are_named)
 	assert_string_equal(peer_name_of(&local, 7).text, "unix:@name");
 	assert_string_equal(peer_name_of(&local, 2).text, "unix:");
 	memset(local.sun_path, 'x', sizeof local.sun_path);
-	assert_int_equal(strlen(peer_name_of(&local, sizeof local).text), 5 + sizeof local.sun_path);
+	assert_int_equal(strlen(peer_name_of(&local, sizeof local).text),
+			 5 + sizeof local.sun_path);
 }
 
 int main(void)

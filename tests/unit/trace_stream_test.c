@@ -16,7 +16,8 @@ static struct ends open_ends(size_t capacity_bytes)
 	int fds[2];
 	assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, fds), 0);
 	struct ring *ring = ring_new(capacity_bytes);
-	return (struct ends){{.ring = ring, .socket_fd = fds[0]}, {.ring = ring, .socket_fd = fds[1]}};
+	return (struct ends){{.ring = ring, .socket_fd = fds[0]},
+			     {.ring = ring, .socket_fd = fds[1]}};
 }
 
 static void close_ends(struct ends *ends)
@@ -67,8 +68,10 @@ TEST(a_snapshot_arrives_whole)
 	struct ends ends = open_ends(1 << 16);
 	const struct socket_call call = {.operation = "read", .peer = "[::1]:80", .bytes = 5};
 	struct trace_record record = {.kind = TRACE_SNAPSHOT, .snapshot.socket = &call};
-	record.snapshot.ranges[CAPTURE_STACK] = (struct memory_range){100, 3, (const uint8_t *)"abc"};
-	record.snapshot.ranges[CAPTURE_TRACE_CONTEXT] = (struct memory_range){900, 2, (const uint8_t *)"de"};
+	record.snapshot.ranges[CAPTURE_STACK] =
+		(struct memory_range){100, 3, (const uint8_t *)"abc"};
+	record.snapshot.ranges[CAPTURE_TRACE_CONTEXT] =
+		(struct memory_range){900, 2, (const uint8_t *)"de"};
 	assert_true(stream_send(&ends.writer, &record));
 	const struct snapshot *snapshot = &stream_receive(&ends.reader)->snapshot;
 	assert_memory_equal(snapshot->ranges[CAPTURE_STACK].bytes, "abc", 3);
@@ -85,10 +88,12 @@ TEST(a_stalled_reader_loses_snapshots_but_no_other_record_or_descriptor)
 	int dropped = 0;
 	for (uint32_t image = 1; image <= COUNT; image++) {
 		struct trace_record record = {.kind = TRACE_JIT_FILE, .image = image};
-		record.jit_file = (struct trace_jit_file){.path = "/map", .fd = memfd_create("map", 0)};
+		record.jit_file =
+			(struct trace_jit_file){.path = "/map", .fd = memfd_create("map", 0)};
 		assert_int_equal(ftruncate(record.jit_file.fd, image), 0);
 		assert_true(stream_send(&ends.writer, &record));
-		dropped += !stream_send(&ends.writer, &(struct trace_record){.kind = TRACE_SNAPSHOT});
+		dropped +=
+			!stream_send(&ends.writer, &(struct trace_record){.kind = TRACE_SNAPSHOT});
 		stream_flush(&ends.writer, UINT64_MAX);
 	}
 	assert_in_range(dropped, COUNT - 20, COUNT - 1);
@@ -124,7 +129,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_ring_keeps_order_and_bytes_through_wraps_and_restarts),
 		cmocka_unit_test(a_snapshot_arrives_whole),
-		cmocka_unit_test(a_stalled_reader_loses_snapshots_but_no_other_record_or_descriptor),
+		cmocka_unit_test(
+			a_stalled_reader_loses_snapshots_but_no_other_record_or_descriptor),
 		cmocka_unit_test(snapshots_share_a_wakeup_unless_the_writer_sleeps_long),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

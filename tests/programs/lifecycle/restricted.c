@@ -1,5 +1,6 @@
-/* restricted no-ptrace COMMAND...: runs COMMAND where ptrace fails with EPERM, as in some containers.
- * restricted undumpable: works as a process that is not dumpable, until it is killed. */
+/* restricted no-ptrace COMMAND...: runs COMMAND where ptrace fails with EPERM, as in some
+ * containers. restricted undumpable: works as a process that is not dumpable, until it is killed.
+ */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -29,8 +29,8 @@ int main(int argc, char **argv)
 	arguments = argv;
 	if (atoi(argv[1]) > 0) {
 		start_thread(stay_busy);
-		start_thread(exec_again);
 		start_thread(stay_busy);
+		start_thread(exec_again);
 		stay_busy(NULL);
 	}
 	after_exec(0.3);
