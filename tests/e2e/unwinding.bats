@@ -72,8 +72,9 @@ every_shape() {
 }
 
 @test "a handler on an alternate stack is shown above what it interrupted" {
-	profile -- "$(program stacks/shapes)" alternate busy 1
-	assert_at_least out.folded "$ROOT_FRAMES;alternate;interrupted;[^;]+;handler;inner;leaf$" 90
+	# The first samples are cut, until the plan has been widened.
+	profile --from 700ms -- "$(program stacks/shapes)" alternate busy 1.2
+	assert_at_least out.folded "$ROOT_FRAMES;alternate;interrupted;[^;]+;handler;inner;leaf$" 97
 }
 
 @test "a context made by makecontext is a root" {
