@@ -76,8 +76,7 @@ static char *describe_decoded(const struct decoder *decoder, const struct range 
 	return alloc_printf("%-7s %s <%s>", decoded->mnemonic, decoded->op_str, name);
 }
 
-/* Past bytes that capstone does not know, only a sampled address is sure to begin an instruction.
- */
+/* Past bytes that capstone does not know, only a sampled address surely begins an instruction. */
 static uint64_t next_sure_address(const struct decoder *decoder, uint64_t address, uint64_t end)
 {
 	for (const struct annotated_site *site = decoder->site; site < decoder->sites_end; site++)
