@@ -44,7 +44,7 @@ has_weight() {
 	"$PROF" report -o - all.data | diff - all.folded
 	"$PROF" report -o - part-*.data | diff - all.folded
 	run -0 "$PROF" report part-*.data
-	[[ $output != *" runs"* ]]
+	[[ ${lines[0]} == *"CPU samples"* && ${lines[0]} != *" runs" ]]
 }
 
 @test "each period begins where the last one ended" {
