@@ -127,7 +127,7 @@ static void begin(void *state, struct walk *walk)
 
 static void add_notes(struct hotspot *hotspot, const struct segment *segment)
 {
-	if (segment->leaf_is_compiled && !hotspot->walker.jvm.flags.debug_non_safepoints &&
+	if (segment->is_between_sites && !hotspot->walker.jvm.flags.debug_non_safepoints &&
 	    !hotspot->noted_inlining) {
 		hotspot->noted_inlining = true;
 		notes_add(

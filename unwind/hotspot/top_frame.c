@@ -121,7 +121,7 @@ static bool top_frame_in_nmethod(const struct top_frame *top, struct blob *blob)
 	const uint64_t instruction = top->pc_is_exact ? top->pc : top->pc - 1;
 	callers_add_scopes(walker,
 			   scope_of_instruction(blob, &walker->methods, &walker->jvm, instruction));
-	segment->leaf_is_compiled = top->pc_is_exact && blob->kind == BLOB_METHOD;
+	segment->is_between_sites = blob->kind == BLOB_METHOD;
 	const uint64_t caller_sp = top->sp + frame_bytes;
 	if (phase == PHASE_FP_UNSAVED &&
 	    top_frame_try(top, top_frame_word(top, caller_sp - WORD), caller_sp))

@@ -6,10 +6,7 @@
 #include "unwind/hotspot/encodings.h"
 #include "unwind/hotspot/top_frame.h"
 
-enum {
-	MAX_SEARCH_BYTES = 512,
-	MAX_STUB_FRAME_BYTES = 8192, /* with all of AVX-512's registers saved */
-};
+enum { MAX_STUB_FRAME_BYTES = 8192 }; /* with all of AVX-512's registers saved */
 
 /* The bytes before a return address. */
 struct call_bytes {
@@ -22,18 +19,25 @@ static bool read_call(const struct top_frame *top, uint64_t pc, struct call_byte
 			sizeof call->bytes);
 }
 
-/* HotSpot calls with `call target`, or from afar with `mov r10,target; call r10`. */
-static bool returns_from(const struct top_frame *top, const struct blob *blob, uint64_t pc)
+/* Generated code calls with `call target`, or from afar with `mov r10,target; call r10`. Else 0. */
+static uint64_t call_target(const struct top_frame *top, uint64_t pc)
 {
 	struct call_bytes call;
 	if (!code_cache_contains(&top->walker->code, pc) || !read_call(top, pc, &call))
-		return false;
+		return 0;
 	struct reader far = reader_of(call.bytes, sizeof call.bytes);
-	if (reader_u16(&far) == 0xba49 && blob_contains(blob, reader_u64(&far)))
-		return true;
+	if (java_code_skip(&far, "\x49\xba")) {
+		const uint64_t target = reader_u64(&far);
+		if (java_code_skip(&far, "\x41\xff\xd2"))
+			return target;
+	}
 	struct reader near = reader_of(call.bytes + sizeof call.bytes - 5, 5);
-	return reader_u8(&near) == 0xe8 &&
-	       blob_contains(blob, pc + (uint64_t)(int32_t)reader_u32(&near));
+	return reader_u8(&near) == 0xe8 ? pc + (uint64_t)(int32_t)reader_u32(&near) : 0;
+}
+
+static bool returns_from(const struct top_frame *top, const struct blob *blob, uint64_t pc)
+{
+	return blob_contains(blob, call_target(top, pc));
 }
 
 /* After a direct call, or an indirect one (FF /2) of any length. */
@@ -101,7 +105,11 @@ static bool try_frame_pointer(const struct top_frame *top, const struct blob *bl
 		/* The recorded size is a second witness. A safepoint's stub is not called at all.
 		 */
 		const bool has_its_size = caller.sp == top->sp + blob->header.frame_bytes;
-		if ((has_its_size || returns_from(top, blob, caller.pc)) &&
+		/* A function of the VM may have jumped here. No Java frame is called like that. */
+		const uint64_t target = call_target(top, caller.pc);
+		const bool by_way_of_vm =
+			target && !code_cache_contains(&top->walker->code, target);
+		if ((has_its_size || by_way_of_vm || blob_contains(blob, target)) &&
 		    top_frame_try_stub_caller(top, caller))
 			return true;
 	}
@@ -116,19 +124,44 @@ static bool try_recorded_size(const struct top_frame *top, const struct blob *bl
 	       try_java_caller(top, blob, caller);
 }
 
-static bool search_stack(const struct top_frame *top, const struct blob *blob)
+enum wanted_caller { CALLER_OF_BLOB, ANY_CALLER };
+
+static bool search_for(const struct top_frame *top, const struct blob *blob,
+		       enum wanted_caller wanted, uint64_t reach_bytes)
 {
-	const uint64_t reach = top_frame_may_search(top) ? MAX_SEARCH_BYTES : WORD;
-	for (uint64_t offset = 0; offset < reach; offset += WORD) {
+	for (uint64_t offset = 0; offset < reach_bytes; offset += WORD) {
 		const uint64_t slot = top->sp + offset;
+		const uint64_t pc = top_frame_word(top, slot);
 		const uint64_t pushed_fp = top_frame_word(top, slot - WORD);
-		if (!code_cache_contains(&top->walker->code, top_frame_word(top, slot)))
+		if (wanted == CALLER_OF_BLOB ? !returns_from(top, blob, pc)
+					     : !code_cache_contains(&top->walker->code, pc))
 			continue;
 		if (try_java_caller(top, blob, returning_through(top, slot, top->fp)) ||
 		    (offset && try_java_caller(top, blob, returning_through(top, slot, pushed_fp))))
 			return true;
 	}
 	return false;
+}
+
+/* A cipher's stub may use rbp for data, and keep a table of its own on the stack. */
+static bool search_stack(const struct top_frame *top, const struct blob *blob)
+{
+	enum { FAR_BYTES = 2048, NEAR_BYTES = 512 };
+	if (!top_frame_may_search(top))
+		return search_for(top, blob, ANY_CALLER, WORD);
+	return (blob->kind == BLOB_ROUTINES && search_for(top, blob, CALLER_OF_BLOB, FAR_BYTES)) ||
+	       search_for(top, blob, ANY_CALLER, NEAR_BYTES);
+}
+
+/* The VM calls some stubs itself. */
+static bool try_vm_caller(const struct top_frame *top)
+{
+	/* An rbp that is left over from the call stub is further away than this. */
+	enum { SMALL_FRAME_BYTES = 96 };
+	return try_native_caller(top, returning_through(top, top->sp, top->fp)) ||
+	       (top->fp - top->sp <= SMALL_FRAME_BYTES &&
+		try_native_caller(
+			top, returning_through(top, top->fp + WORD, top_frame_word(top, top->fp))));
 }
 
 /* As it starts, the VM runs cpuid in a stub that only pushes registers. */
@@ -157,14 +190,15 @@ static bool find_caller(const struct top_frame *top, const struct blob *blob)
 		return true;
 	if (try_frame_pointer(top, blob))
 		return true;
-	if (top->pc_is_exact && !blob->header.frame_bytes &&
-	    try_native_caller(top, returning_through(top, top->sp, top->fp)))
+	if (top->pc_is_exact && !blob->header.frame_bytes && try_vm_caller(top))
 		return true;
 	if (top->pc_is_exact && try_recorded_size(top, blob))
 		return true;
-	/* The call may have been patched since, or have come by way of another stub. */
+	/* The call may have been patched since, or the return address have become a handler's. */
 	const bool fp_is_near = top->fp - top->sp <= blob->header.frame_bytes;
-	if (blob->header.frame_bytes && fp_is_near && top_frame_try_saved(top, top->fp + 2 * WORD))
+	if (blob->header.frame_bytes && fp_is_near &&
+	    caller_with_sp(top->walker, top->fp + 2 * WORD, &caller) &&
+	    top_frame_try_stub_caller(top, caller))
 		return true;
 	return search_stack(top, blob) || search_native_caller(top, blob);
 }

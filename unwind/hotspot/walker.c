@@ -73,7 +73,7 @@ static bool walk_from(struct walker *walker, const struct registers *registers, 
 	struct segment *segment = &walker->segment;
 	segment->frames.count = 0;
 	segment->end = SEGMENT_BROKEN;
-	segment->leaf_is_compiled = segment->has_next_anchor = false;
+	segment->is_between_sites = segment->has_next_anchor = false;
 	top_frame_walk(walker, registers, pc_is_exact);
 	return segment->end != SEGMENT_BROKEN;
 }

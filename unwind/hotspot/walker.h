@@ -29,7 +29,7 @@ enum segment_end {
 struct segment {
 	VECTOR(struct java_frame) frames; /* innermost first */
 	enum segment_end end;
-	bool leaf_is_compiled; /* the first frame was interrupted in a compiled method */
+	bool is_between_sites; /* its first compiled frame may be: see scopes.h */
 	/* For SEGMENT_WHOLE: */
 	struct frame_position native_caller;
 	bool has_next_anchor;
