@@ -31,6 +31,7 @@ include profile/local.mk
 include report/local.mk
 include report/viewer/local.mk
 include cli/local.mk
+include tests/fuzz/local.mk
 
 # The man page and the completions are made from --help, so they follow the option table.
 bashcompletiondir = $(datadir)/bash-completion/completions
@@ -63,7 +64,8 @@ check_PROGRAMS = $(unit_tests)
 endif
 TESTS = $(check_PROGRAMS)
 
-unit-tests: $(BUILT_SOURCES)
+built-sources: $(BUILT_SOURCES)
+unit-tests: built-sources
 	@$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
 list-unit-tests:
 	@echo $(check_PROGRAMS)
@@ -71,4 +73,4 @@ list-compile-flags:
 	@echo -I$(abs_srcdir) -I$(abs_builddir) $(AM_CPPFLAGS) $(AM_CFLAGS)
 bench: prof$(EXEEXT)
 	PROF=$(abs_builddir)/prof $(srcdir)/tests/bench/run $(CASES)
-.PHONY: bench unit-tests list-unit-tests list-compile-flags
+.PHONY: bench built-sources unit-tests list-unit-tests list-compile-flags

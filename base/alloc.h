@@ -14,7 +14,7 @@
 	__attribute__((format(printf, format_index, first_argument)))
 #define NEVER_NULL __attribute__((returns_nonnull))
 #define UNUSED __attribute__((unused))
-#define CLEANUP(function) __attribute__((cleanup(function)))
+#define CLEANUP(function) __attribute__((cleanup(function), unused))
 #define AUTO_FREE CLEANUP(alloc_free_pointer)
 #define AUTO_CLOSE CLEANUP(alloc_close_descriptor)
 

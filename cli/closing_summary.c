@@ -52,7 +52,7 @@ static void write_runs(FILE *out, const struct session *session)
 
 static void write_quality(FILE *out, const struct session *session, const struct view *view)
 {
-	if (!view->total)
+	if (view->total <= 0)
 		return;
 	fprintf(out, "  stacks:  %.1f%% whole, ", percent(view->whole_share));
 	if (session->pipeline.tally.without_runtime_names)
@@ -112,7 +112,7 @@ void closing_summary_write(FILE *out, const struct session *session,
 {
 	const struct view *view = publisher->shown.view;
 	write_heading(out, session);
-	if (view && view->total) {
+	if (view && view->total > 0) {
 		if (!publisher->shows_whole_run)
 			fputs("  In the last period:\n", out);
 		summary_write_tables(out, view);
