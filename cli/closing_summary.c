@@ -124,6 +124,11 @@ void closing_summary_write(FILE *out, const struct session *session,
 	write_cost(out, session);
 	if (all_written)
 		write_files(out, publisher);
-	for (size_t i = 0; i < notes_count(&session->notes); i++)
-		fprintf(out, "  note:    %s\n", notes_get(&session->notes, i));
+	push_write_summary(out, &publisher->push);
+	CLEANUP(notes_free) struct notes notes = {0};
+	notes_add_all(&notes, &session->notes);
+	if (view)
+		summary_note_unnamed_code(view, &notes);
+	for (size_t i = 0; i < notes_count(&notes); i++)
+		fprintf(out, "  note:    %s\n", notes_get(&notes, i));
 }

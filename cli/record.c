@@ -7,7 +7,7 @@ static struct error *check_periods(const struct options *options, const struct o
 	if (options->every_ns && !options->push_url && !outputs->count)
 		return error_with_remedy(error_new("--every: nothing to write"),
 					 "name the files, as in -o 'prof-%%t.html'");
-	return NULL;
+	return push_check(options);
 }
 
 static struct error *run_profile(const struct options *options, const struct targets *targets,
