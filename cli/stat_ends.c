@@ -105,14 +105,18 @@ static void add_entry(struct search *search, const struct code_piece *piece,
 	const struct go_table *go_table = module_go_table(piece->module);
 	struct go_function go;
 	const bool is_go = go_table && go_table_function_at(go_table, piece->symbol.address, &go);
-	const uint64_t address = is_go ? exits->after_stack_check : piece->symbol.address;
+	/* Go starts a function again after growing the stack, and never preempts within the check.
+	 */
+	const bool at_check = is_go && exits->stack_check;
+	const uint64_t address = at_check ? exits->stack_check : piece->symbol.address;
 	search->ends->is_go |= is_go;
 	add_role(&search->found,
 		 (struct role){
 			 .address = piece->bias + address,
 			 .kind = piece->part == PART_SPLIT ? ROLE_SECOND_ENTRY : ROLE_ENTRY,
 			 .function = search->function,
-			 .reentry = exits->jumps_to_its_start && address == piece->symbol.address
+			 .is_stack_check = at_check,
+			 .reentry = (exits->jumps_to_its_start || is_go) && !at_check
 					    ? REENTRY_BY_LOOP
 					    : REENTRY_AFTER_LEAVING,
 			 .size = piece->symbol.size,

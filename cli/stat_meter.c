@@ -1,7 +1,6 @@
 #include "cli/stat_meter.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 
 #include "base/clock.h"
 #include "trace/worker.h"
@@ -14,7 +13,6 @@ struct error *stat_meter_init(struct stat_meter *meter, const struct string_list
 		.was_found = alloc_zeroed(names->count, sizeof *meter->was_found),
 		.tally = tally_new(names->count),
 		.started_ns = clock_now_ns(),
-		.is_exact = true,
 	};
 	stat_code_init(&meter->code, &meter->notes);
 	TRY(probes_new(hardware_counters, &meter->probes));
@@ -33,21 +31,38 @@ void stat_meter_free(struct stat_meter *meter)
 	free(meter->was_found);
 }
 
+/* Whether a file with one of the functions has been mapped again, somewhere else. */
+static bool has_moved(struct stat_meter *meter, const struct probe_mapping *mapping)
+{
+	struct code_pieces pieces = {0};
+	vector_foreach (name, meter->request.names)
+		stat_code_find(&meter->code, *name, &pieces);
+	bool moved = false;
+	vector_foreach (piece, &pieces)
+		moved |= !strcmp(module_path(piece->module), mapping->path) &&
+			 piece->bias + piece->symbol.address - mapping->start >= mapping->size;
+	vector_free(&pieces);
+	return moved;
+}
+
+static void take_new_code(struct stat_meter *meter, const struct probe_event *event)
+{
+	if (!meter->code_changed_ns)
+		meter->code_changed_ns = event->time_ns;
+	meter->probes_are_stale |= event->kind == PROBE_EXEC || has_moved(meter, &event->mapping);
+	/* The probes are gone, even if the new program is the old one at the same address. */
+	if (event->kind == PROBE_EXEC)
+		meter->fingerprint = 0;
+}
+
 static void take_event(void *context, const struct probe_event *event)
 {
 	struct stat_meter *meter = context;
-	if (event->kind == PROBE_LOSS) {
+	if (event->kind == PROBE_LOSS)
 		meter->lost_events += event->lost_events;
-		meter->is_exact = false;
-	}
 	if ((event->kind == PROBE_CODE_MAPPED || event->kind == PROBE_EXEC) &&
-	    event->pid == meter->pid && event->time_ns > meter->looked_ns &&
-	    !meter->code_changed_ns)
-		meter->code_changed_ns = event->time_ns;
-	/* The probes are gone, even if the new program is the old one at the same address. */
-	if (event->kind == PROBE_EXEC && event->pid == meter->pid &&
-	    event->time_ns > meter->looked_ns)
-		meter->fingerprint = 0;
+	    event->pid == meter->pid && event->time_ns > meter->looked_ns)
+		take_new_code(meter, event);
 	tally_add(meter->tally, event);
 }
 
@@ -109,21 +124,15 @@ static bool has_one_thread(pid_t pid)
 	       stat.thread_count == 1;
 }
 
-static void note_gap(struct stat_meter *meter, uint64_t since_ns, const char *cause)
-{
-	meter->is_exact = false;
-	notes_add(&meter->notes, "calls may have been missed for %s %s",
-		  clock_format_duration(clock_now_ns() - since_ns).text, cause);
-}
-
 /* Returns in `*has_changed` whether the probes had to move. */
 static struct error *look(struct stat_meter *meter, pid_t pid, bool *has_changed)
 {
 	const uint64_t now_ns = clock_now_ns();
 	*has_changed = false;
-	meter->code_changed_ns = 0;
 	if (!stat_code_read(&meter->code, pid))
 		return NULL;
+	meter->code_changed_ns = 0;
+	meter->probes_are_stale = false;
 	meter->looked_ns = now_ns;
 	const uint64_t fingerprint = stat_plan_fingerprint(&meter->code, &meter->request);
 	if (fingerprint == meter->fingerprint)
@@ -155,18 +164,19 @@ struct error *stat_meter_offer(struct stat_meter *meter, pid_t pid)
 	bool has_changed;
 	TRY(look(meter, pid, &has_changed));
 	if (has_changed && had_probes && !has_one_thread(pid))
-		note_gap(meter, meter->read_ns, "in other threads, while a library got its probes");
+		meter->blind_ns += clock_now_ns() - meter->read_ns;
 	return NULL;
 }
 
 struct error *stat_meter_follow_code(struct stat_meter *meter)
 {
 	const uint64_t changed_ns = meter->code_changed_ns;
+	const bool was_stale = meter->probes_are_stale;
 	bool has_changed = false;
 	if (changed_ns)
 		TRY(look(meter, meter->pid, &has_changed));
-	if (has_changed)
-		note_gap(meter, changed_ns, "after the process loaded new code");
+	if (has_changed || (was_stale && !meter->probes_are_stale))
+		meter->blind_ns += clock_now_ns() - changed_ns;
 	return NULL;
 }
 
@@ -175,13 +185,9 @@ void stat_meter_stop(struct stat_meter *meter)
 	if (!meter->probes)
 		return;
 	stat_meter_read(meter);
-	meter->is_exact &= !probes_may_have_lost(meter->probes);
-	if (meter->lost_events || probes_may_have_lost(meter->probes))
-		notes_add(&meter->notes,
-			  "events were lost (at least %" PRIu64
-			  "), so the figures are too low; give prof "
-			  "a free core, or larger buffers with ulimit -l",
-			  meter->lost_events ? meter->lost_events : 1);
+	meter->lost_events += probes_may_have_lost(meter->probes);
+	if (meter->probes_are_stale)
+		meter->blind_ns += meter->read_ns - meter->code_changed_ns;
 	probes_free(meter->probes);
 	meter->probes = NULL;
 }

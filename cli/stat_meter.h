@@ -22,8 +22,9 @@ struct stat_meter {
 	uint64_t code_changed_ns; /* when it got code that has not been looked at, or 0 */
 	uint64_t looked_ns;
 	uint64_t started_ns, read_ns;
-	uint64_t lost_events;
-	bool is_exact; /* no call has gone uncounted */
+	uint64_t lost_events;  /* at least */
+	uint64_t blind_ns;     /* for how long a function may have lacked its probes */
+	bool probes_are_stale; /* since `code_changed_ns` */
 };
 
 /* Free the meter also after an error. */

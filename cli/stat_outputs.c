@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "cli/output_file.h"
 #include "cli/period_files.h"
 
@@ -66,9 +67,13 @@ static char *current_name(const struct stat_outputs *outputs, const char *patter
 {
 	if (!outputs->options->every_ns)
 		return alloc_string(pattern);
-	char stamp[32];
-	struct tm now;
-	strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){time(NULL)}, &now));
+	const uint64_t unix_ns = clock_unix_ns();
+	char second[32];
+	struct tm parts;
+	strftime(second, sizeof second, "%Y%m%dT%H%M%S",
+		 gmtime_r(&(time_t){(time_t)(unix_ns / NS_PER_S)}, &parts));
+	AUTO_FREE char *stamp =
+		alloc_printf("%s.%03uZ", second, (unsigned)(unix_ns % NS_PER_S / NS_PER_MS));
 	return period_files_expand(pattern, outputs->written_count + 1, stamp);
 }
 

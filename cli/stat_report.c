@@ -67,8 +67,19 @@ static const struct histogram *histogram_of(const struct result *result, enum qu
 	return quantity == QUANTITY_WALL_NS ? &result->figures.wall_ns : &result->figures.cpu_ns;
 }
 
-void stat_report_notes(const struct stat_meter *meter, struct notes *notes)
+static void gather_notes(const struct stat_meter *meter, struct notes *notes)
 {
+	if (meter->lost_events)
+		notes_add(
+			notes,
+			"events were lost (at least %" PRIu64
+			"), so the figures are too low; give prof a free core, or larger buffers with ulimit -l",
+			meter->lost_events);
+	if (meter->blind_ns)
+		notes_add(
+			notes,
+			"calls may have been missed for %s, while the probes followed newly loaded code",
+			clock_format_duration(meter->blind_ns).text);
 	notes_add_all(notes, &meter->notes);
 	result_foreach(result, meter) if (result->figures.untimed) notes_add(
 		notes,
@@ -146,7 +157,7 @@ void stat_write_table(FILE *out, const struct stat_meter *meter)
 		putc('\n', out);
 	}
 	CLEANUP(notes_free) struct notes notes = {0};
-	stat_report_notes(meter, &notes);
+	gather_notes(meter, &notes);
 	for (size_t i = 0; i < notes_count(&notes); i++)
 		fprintf(out, "note: %s\n", notes_get(&notes, i));
 }
@@ -223,14 +234,14 @@ void stat_write_json(FILE *out, const struct stat_meter *meter)
 			       meter->plan.method == PROBE_BY_UPROBES ? "uprobes" : "breakpoints");
 	json_put_integer_member(out, "lost_events", meter->lost_events);
 	fprintf(out, ", \"exact\": %s, \"allocators_left_out\": [",
-		meter->is_exact ? "true" : "false");
+		meter->lost_events || meter->blind_ns ? "false" : "true");
 	vector_foreach (name, &meter->plan.allocators_left_out) {
 		fputs(name == meter->plan.allocators_left_out.items ? "" : ", ", out);
 		json_put_string(out, *name);
 	}
 	fputs("], \"notes\": [", out);
 	CLEANUP(notes_free) struct notes notes = {0};
-	stat_report_notes(meter, &notes);
+	gather_notes(meter, &notes);
 	for (size_t i = 0; i < notes_count(&notes); i++) {
 		fputs(i ? ", " : "", out);
 		json_put_string(out, notes_get(&notes, i));

@@ -7,6 +7,3 @@
 typedef void stat_writer(FILE *out, const struct stat_meter *meter);
 
 stat_writer stat_write_table, stat_write_json;
-
-/* What made the figures worse. The table and the JSON both have these. */
-void stat_report_notes(const struct stat_meter *meter, struct notes *notes);

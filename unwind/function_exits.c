@@ -162,26 +162,29 @@ static struct error *find_in_part(struct module *module, struct ranges *parts, s
 }
 
 /* One or two branches lead to the code that grows the stack and starts the function again. */
-static uint64_t skip_stack_check(struct module *module, struct range bounds)
+static uint64_t find_stack_check(struct module *module, struct range bounds)
 {
 	enum { LONGEST_CHECK = 5 };
 	CLEANUP(sweep_end) struct sweep sweep = sweep_begin(module, bounds);
-	uint64_t after = bounds.start, grower = 0;
+	uint64_t last = 0, grower = 0;
 	for (int i = 0; i < LONGEST_CHECK && sweep_next(&sweep); i++) {
 		if (!value_equals(sweep.machine.registers[REGISTER_SP], value_first(REGISTER_SP)))
 			break;
 		if (sweep.flow.kind == FLOW_BRANCH && (!grower || sweep.flow.target == grower)) {
 			grower = sweep.flow.target;
-			after = sweep.machine.pc;
+			last = sweep.address;
 		}
 	}
-	return after;
+	struct reader code = module_bytes(module, last);
+	const uint8_t opcode = reader_u8(&code);
+	const bool is_jbe = opcode == 0x76 || (opcode == 0x0f && reader_u8(&code) == 0x86);
+	return is_jbe ? last : 0;
 }
 
 struct error *function_exits_find(struct module *module, uint64_t function,
 				  struct function_exits *exits)
 {
-	*exits = (struct function_exits){.after_stack_check = function};
+	*exits = (struct function_exits){0};
 	struct range bounds;
 	if (is_stub(module, function) || !find_bounds(module, function, &bounds))
 		return error_new("cannot tell where the code at %s+0x%" PRIx64 " ends",
@@ -194,7 +197,7 @@ struct error *function_exits_find(struct module *module, uint64_t function,
 		error = find_in_part(module, &parts, i, exits);
 	vector_free(&parts);
 	if (exits->jumps_to_its_start && exits->makes_calls)
-		exits->after_stack_check = skip_stack_check(module, bounds);
+		exits->stack_check = find_stack_check(module, bounds);
 	return error;
 }
 

@@ -19,7 +19,8 @@ struct function_exits {
 	VECTOR(struct tail_call) tail_calls;
 	bool makes_calls;
 	bool jumps_to_its_start;
-	uint64_t after_stack_check; /* where Go's code goes on once its stack is large enough */
+	uint64_t stack_check; /* in Go: the `jbe` that is not taken once the stack is large enough;
+				 or 0 */
 };
 
 /* Covers the function's cold parts too. Fails on an instruction that cannot be decoded. */

@@ -213,7 +213,7 @@ has_no_uprobes() {
 	need_limit_of_four
 	start "${AS_USER[@]}" "$(program stat/crowd)" 1 10000 go
 	wait_until test -e ready
-	attach prlimit --memlock=0 "${AS_USER[@]}" "$PROF" stat --function step
+	attach prlimit --memlock=$((300 * 1024 * $(nproc --all))) "${AS_USER[@]}" "$PROF" stat --function step
 	kill -STOP "$PID"
 	touch go
 	wait "$TARGET"

@@ -2,18 +2,15 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
-	PAGE_BYTES = 4096,
 	LARGEST_RING_BYTES = 16 << 20,
 	SMALLEST_RING_BYTES = 32 << 10,
 	ALL_RINGS_BYTES = 256 << 20,
-	LONGEST_RECORD = 8192, /* a mapping's, with its path */
+	LONGEST_SAMPLE_BYTES = 256,
 	IDENTITY_BYTES = 24,
 };
 
@@ -40,35 +37,29 @@ int core_rings_open_event(struct perf_event_attr *attributes, pid_t tid, int cpu
 			    PERF_FLAG_FD_CLOEXEC);
 }
 
-static void unmap_rings(struct core_rings *rings)
+static void close_rings(struct core_rings *rings)
 {
-	vector_foreach (ring, &rings->cores) {
-		if (ring->page)
-			munmap(ring->page, PAGE_BYTES + rings->data_bytes);
-		close(ring->fd);
-	}
+	vector_foreach (core, &rings->cores)
+		perf_ring_close(&core->ring);
 	vector_free(&rings->cores);
 }
 
-/* Returns an errno, or 0. */
-static int map_rings(struct core_rings *rings, int cpu_count)
+/* They wake the reader early, as a busy probe fills one in milliseconds. Returns an errno, or 0. */
+static int open_rings(struct core_rings *rings, int cpu_count, size_t size)
 {
 	struct perf_event_attr idle =
 		core_rings_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	idle.watermark = 1;
-	idle.wakeup_watermark = (uint32_t)(rings->data_bytes / 16);
+	idle.wakeup_watermark = (uint32_t)(size / 16);
 	for (int cpu = 0; cpu < cpu_count; cpu++) {
 		const int fd = core_rings_open_event(&idle, 0, cpu, -1);
 		if (fd < 0 && errno == ENODEV)
 			continue;
 		if (fd < 0)
 			return errno;
-		void *page = mmap(NULL, PAGE_BYTES + rings->data_bytes, PROT_READ | PROT_WRITE,
-				  MAP_SHARED, fd, 0);
-		const int code = errno;
-		vector_push(&rings->cores, {cpu, fd, page == MAP_FAILED ? NULL : page});
-		if (page == MAP_FAILED)
-			return code == EPERM ? ENOMEM : code;
+		vector_push(&rings->cores, {.ring = {.cpu = cpu, .fd = fd}});
+		if (!perf_ring_map(&rings->cores.items[rings->cores.count - 1].ring, size))
+			return errno == EPERM ? ENOMEM : errno;
 		epoll_ctl(rings->poll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN});
 	}
 	return 0;
@@ -77,34 +68,29 @@ static int map_rings(struct core_rings *rings, int cpu_count)
 struct error *core_rings_open(struct core_rings *rings)
 {
 	const int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
-	*rings = (struct core_rings){.data_bytes = LARGEST_RING_BYTES,
-				     .poll_fd = epoll_create1(EPOLL_CLOEXEC)};
-	while (rings->data_bytes * (size_t)cpu_count > ALL_RINGS_BYTES)
-		rings->data_bytes /= 2;
+	*rings = (struct core_rings){.poll_fd = epoll_create1(EPOLL_CLOEXEC)};
+	size_t size = LARGEST_RING_BYTES;
+	while (size * (size_t)cpu_count > ALL_RINGS_BYTES)
+		size /= 2;
 	int code;
-	while ((code = map_rings(rings, cpu_count)) == ENOMEM &&
-	       rings->data_bytes > SMALLEST_RING_BYTES) {
-		unmap_rings(rings);
-		rings->data_bytes /= 2;
-	}
+	for (; (code = open_rings(rings, cpu_count, size)) == ENOMEM && size > SMALLEST_RING_BYTES;
+	     size /= 2)
+		close_rings(rings);
 	return code ? error_from_errno(code, "cannot use perf events") : NULL;
 }
 
 void core_rings_close(struct core_rings *rings)
 {
-	unmap_rings(rings);
+	close_rings(rings);
+	buffer_free(&rings->spare);
 	alloc_close_descriptor(&rings->poll_fd);
-	rings->poll_fd = -1;
 }
 
-bool ring_record_parse(const void *bytes, size_t size, struct ring_record *record)
+static void parse_record(struct reader reader, struct ring_record *record)
 {
-	struct reader reader = reader_of(bytes, size);
 	*record = (struct ring_record){.type = reader_u32(&reader)};
 	record->misc = reader_u16(&reader);
 	reader_u16(&reader);
-	if (reader_remaining(&reader) < IDENTITY_BYTES)
-		return false;
 	const bool is_sample = record->type == PERF_RECORD_SAMPLE;
 	if (is_sample)
 		record->source = reader_u64(&reader);
@@ -117,32 +103,34 @@ bool ring_record_parse(const void *bytes, size_t size, struct ring_record *recor
 		record->body = reader_slice(&reader, reader_remaining(&reader));
 	else
 		record->source = reader_u64(&reader);
-	return true;
 }
 
-/* Returns the size of the record at the tail. One that wraps around is put together in `spare`. */
-static size_t peek(const struct core_rings *rings, struct core_ring *ring,
-		   uint8_t spare[static LONGEST_RECORD], struct ring_record *record)
+/* Looks at the next record without taking it. Returns its size, or 0. */
+static size_t peek(struct core_rings *rings, struct core_ring *core, struct ring_record *record)
 {
-	ring->next_ns = NOTHING_NS;
-	if (ring->tail == ring->head)
-		return 0;
-	const uint8_t *data = (const uint8_t *)ring->page + PAGE_BYTES;
-	const size_t offset = ring->tail & (rings->data_bytes - 1);
-	const uint8_t *bytes = data + offset;
+	struct perf_ring ahead = core->ring;
 	struct perf_event_header header;
-	memcpy(&header, bytes, sizeof header);
-	const size_t before_end = rings->data_bytes - offset;
-	if (header.size > before_end && header.size <= LONGEST_RECORD) {
-		memcpy(spare, bytes, before_end);
-		memcpy(spare + before_end, data, header.size - before_end);
-		bytes = spare;
-	}
-	if (header.size > LONGEST_RECORD || !ring_record_parse(bytes, header.size, record))
-		*record = (struct ring_record){0};
-	record->core = (size_t)(ring - rings->cores.items);
-	ring->next_ns = record->time_ns;
-	return MAX(header.size, sizeof header);
+	uint64_t position;
+	core->next_ns = NOTHING_NS;
+	if (!perf_ring_next(&ahead, &position, &header))
+		return 0;
+	parse_record(reader_of(perf_ring_bytes(&ahead, position, header.size, &rings->spare),
+			       header.size),
+		     record);
+	record->core = (size_t)(core - rings->cores.items);
+	core->next_ns = record->time_ns;
+	return header.size;
+}
+
+/* Gives the kernel back the room of the records that were taken. */
+static void release(struct core_ring *core)
+{
+	struct perf_ring taken = core->ring;
+	perf_ring_look(&taken);
+	core->may_have_lost |=
+		taken.end - taken.page->data_tail + LONGEST_SAMPLE_BYTES > taken.size;
+	taken.end = taken.next;
+	perf_ring_release(&taken);
 }
 
 /* The ring with the oldest record. `*until_ns` is lowered to where another one takes over. */
@@ -162,25 +150,22 @@ static struct core_ring *choose_ring(const struct core_rings *rings, uint64_t *u
 void core_rings_drain(struct core_rings *rings, uint64_t until_ns, ring_consumer *consume,
 		      void *context)
 {
-	uint8_t spare[LONGEST_RECORD];
 	struct ring_record record;
-	vector_foreach (ring, &rings->cores) {
-		ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-		peek(rings, ring, spare, &record);
+	vector_foreach (core, &rings->cores) {
+		perf_ring_look(&core->ring);
+		peek(rings, core, &record);
 	}
 	for (;;) {
 		uint64_t turn_ns = until_ns;
-		struct core_ring *ring = choose_ring(rings, &turn_ns);
-		if (!ring)
+		struct core_ring *core = choose_ring(rings, &turn_ns);
+		if (!core)
 			return;
 		for (size_t size;
-		     (size = peek(rings, ring, spare, &record)) && record.time_ns < turn_ns;) {
-			ring->may_have_lost &= record.type != PERF_RECORD_LOST;
+		     (size = peek(rings, core, &record)) && record.time_ns < turn_ns;) {
+			core->may_have_lost &= record.type != PERF_RECORD_LOST;
 			consume(context, &record);
-			ring->tail += size;
+			core->ring.next += size;
 		}
-		const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-		ring->may_have_lost |= head - ring->page->data_tail + 256 > rings->data_bytes;
-		__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+		release(core);
 	}
 }

@@ -5,11 +5,9 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/error.h"
 #include "base/reader.h"
-#include "base/vector.h"
+#include "trace/perf/ring.h"
 
 /* Every event that writes to the rings has these first, so that any record's time can be found. */
 #define RING_SAMPLE_TYPE (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
@@ -25,16 +23,14 @@ struct ring_record {
 };
 
 struct core_ring {
-	int cpu, fd;
-	struct perf_event_mmap_page *page;
-	uint64_t head, tail;
-	uint64_t next_ns;   /* the time of the record at `tail` */
+	struct perf_ring ring;
+	uint64_t next_ns;   /* the time of its next record */
 	bool may_have_lost; /* it was full, and the kernel has not yet said what that cost */
 };
 
 struct core_rings {
 	VECTOR(struct core_ring) cores;
-	size_t data_bytes;
+	struct buffer spare;
 	int poll_fd; /* readable when some ring is filling up */
 };
 
@@ -53,6 +49,3 @@ typedef void ring_consumer(void *context, struct ring_record *record);
 /* Hands over the records from before `until_ns`, which must not lie in the future. */
 void core_rings_drain(struct core_rings *rings, uint64_t until_ns, ring_consumer *consume,
 		      void *context);
-
-/* Takes apart a record with its header. Fails if it is too short. */
-bool ring_record_parse(const void *bytes, size_t size, struct ring_record *record);

@@ -31,3 +31,6 @@ libprof_a_SOURCES += \
 	trace/probes/uprobes.h \
 	unwind/function_exits.c \
 	unwind/function_exits.h
+unit_tests += tests/unit/tally_test
+unit_tests += tests/unit/function_exits_test
+unit_tests += tests/unit/probes_test

@@ -21,10 +21,15 @@ enum probe_event_kind {
 
 /* A thread that is about to run a probed instruction. */
 struct probe_hit {
-	uint64_t pc, sp;
+	uint64_t pc, sp, flags;
 	uint64_t stack_top; /* the word at sp, which at an entry or a `ret` is the return address */
 	uint64_t arguments[PROBE_ARGUMENTS];
 	uint64_t goroutine; /* the register in which Go keeps it */
+};
+
+struct probe_mapping {
+	uint64_t start, size;
+	const char *path; /* valid while the event is being consumed */
 };
 
 struct probe_event {
@@ -34,6 +39,7 @@ struct probe_event {
 	uint64_t counts[HARDWARE_COUNTERS]; /* what the thread has added since they were read */
 	union {
 		struct probe_hit hit;
+		struct probe_mapping mapping;
 		uint64_t lost_events;
 	};
 };

@@ -190,7 +190,7 @@ bool probes_may_have_lost(const struct probes *probes)
  * What it then reports twice is dropped on reading. Returns an errno, or 0.
  */
 static int open_on_core(struct probes *probes, const struct event_set *set, pid_t tid, bool late,
-			const struct core_ring *ring, struct descriptors *fds)
+			const struct perf_ring *ring, struct descriptors *fds)
 {
 	int leader = -1;
 	for (size_t i = 0; i < set->events.count; i++) {
@@ -223,9 +223,10 @@ static int open_on_threads(struct probes *probes, const struct event_set *set,
 		vector_foreach (tid, &tids) {
 			if (map_insert(&done, (uint64_t)*tid)->number++)
 				continue;
-			vector_foreach (ring, &probes->rings.cores)
+			vector_foreach (core, &probes->rings.cores)
 				code = code ? code
-					    : open_on_core(probes, set, *tid, pass, ring, fds);
+					    : open_on_core(probes, set, *tid, pass, &core->ring,
+							   fds);
 		}
 	}
 	vector_free(&tids);

@@ -10,7 +10,8 @@
 /* A sample has them in this order. */
 #define HIT_REGISTERS                                                                              \
 	(1U << PERF_REG_X86_DX | 1U << PERF_REG_X86_SI | 1U << PERF_REG_X86_DI |                   \
-	 1U << PERF_REG_X86_SP | 1U << PERF_REG_X86_IP | 1U << PERF_REG_X86_R14)
+	 1U << PERF_REG_X86_SP | 1U << PERF_REG_X86_IP | 1U << PERF_REG_X86_FLAGS |                \
+	 1U << PERF_REG_X86_R14)
 
 struct descriptors VECTOR_OF(int);
 

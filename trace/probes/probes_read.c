@@ -62,6 +62,7 @@ static bool read_hit(struct reader *body, struct probe_hit *hit)
 		hit->arguments[i] = reader_u64(body);
 	hit->sp = reader_u64(body);
 	hit->pc = reader_u64(body);
+	hit->flags = reader_u64(body);
 	hit->goroutine = reader_u64(body);
 	const bool has_registers = !body->failed;
 	reader_u64(body);
@@ -98,12 +99,14 @@ static bool read_sample(struct probes *probes, struct ring_record *record,
 }
 
 /* Anonymous code is called "//anon". */
-static bool maps_a_file(struct reader *body)
+static bool read_file_mapping(struct reader *body, struct probe_mapping *mapping)
 {
-	enum { BYTES_BEFORE_PATH = 32 };
-	reader_take(body, BYTES_BEFORE_PATH);
-	const char *path = reader_string(body);
-	return path[0] == '/' && path[1] != '/';
+	reader_u64(body);
+	mapping->start = reader_u64(body);
+	mapping->size = reader_u64(body);
+	reader_u64(body);
+	mapping->path = reader_string(body);
+	return mapping->path[0] == '/' && mapping->path[1] != '/';
 }
 
 static bool translate(struct probes *probes, struct ring_record *record, struct probe_event *event)
@@ -121,7 +124,7 @@ static bool translate(struct probes *probes, struct ring_record *record, struct 
 		return true;
 	case PERF_RECORD_MMAP:
 		event->kind = PROBE_CODE_MAPPED;
-		return maps_a_file(&record->body);
+		return read_file_mapping(&record->body, &event->mapping);
 	case PERF_RECORD_COMM:
 		event->kind = PROBE_EXEC;
 		return record->misc & PERF_RECORD_MISC_COMM_EXEC;

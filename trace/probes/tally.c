@@ -5,6 +5,7 @@
 #include "base/map.h"
 
 enum { RETURN_ADDRESS_BYTES = 8, DEEPEST_RECURSION = 1 << 20 };
+enum { FLAGS_BELOW_OR_EQUAL = 0x41 }; /* carry and zero */
 
 struct open_call {
 	uint64_t sp, return_address;
@@ -21,6 +22,10 @@ struct strand {
 	pid_t pid;
 	struct meter meter;
 	bool is_off_core;
+	struct {
+		size_t function;
+		uint64_t sp;
+	} last_exit; /* of a goroutine, since its last entry */
 	struct {
 		uint64_t start, size, sp, return_address, bytes;
 	} last_allocation;
@@ -231,7 +236,9 @@ static void enter(struct tally *tally, struct strand *strand, const struct role 
 {
 	struct call_stack *stack = &strand->stacks[role->function];
 	struct function_figures *figures = &tally->figures[role->function];
-	if (role->kind == ROLE_SECOND_ENTRY && continues_call(stack, hit))
+	strand->last_exit.sp = 0;
+	if ((role->kind == ROLE_SECOND_ENTRY && continues_call(stack, hit)) ||
+	    (role->is_stack_check && hit->flags & FLAGS_BELOW_OR_EQUAL))
 		return;
 	if (unwind_to(tally, stack, role->function, hit->sp, hit->stack_top)) {
 		figures->calls += role->reentry == REENTRY_BY_TAIL_CALL;
@@ -252,8 +259,14 @@ static void leave(struct tally *tally, struct strand *strand, size_t function, u
 {
 	struct call_stack *stack = &strand->stacks[function];
 	if (tally->traits[function].on_goroutines && stack->count &&
-	    innermost(stack)->return_address == return_address)
+	    innermost(stack)->return_address == return_address) {
+		/* Go may preempt a goroutine at a probe, which is then hit once more. */
+		if (strand->last_exit.sp == sp && strand->last_exit.function == function)
+			return;
+		strand->last_exit.sp = sp;
+		strand->last_exit.function = function;
 		innermost(stack)->sp = sp;
+	}
 	if (unwind_to(tally, stack, function, sp, return_address))
 		finish_call(tally, strand, function);
 }

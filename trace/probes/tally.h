@@ -34,7 +34,8 @@ struct role {
 	enum role_kind kind;
 	size_t function;
 	enum reentry reentry;
-	uint64_t size; /* of the code that an entry or an allocator begins */
+	bool is_stack_check; /* an entry at a `jbe`, which counts unless it is taken */
+	uint64_t size;	     /* of the code that an entry or an allocator begins */
 	int size_argument, count_argument;
 };
 
