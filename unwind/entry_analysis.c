@@ -12,7 +12,10 @@ struct search {
 	bool goal_is_exact;
 	size_t budget;
 
+	bool is_guess;
 	VECTOR(struct machine) pending;
+	/* After calls beyond the goal, where a guessed function may have ended. */
+	VECTOR(struct machine) beyond;
 	struct map lengths; /* of the instructions that were run, by address */
 	bool found, sp_moves, has_switch, is_unbalanced;
 	struct machine at_goal;
@@ -24,6 +27,12 @@ struct search {
 static int32_t depth(const struct machine *machine)
 {
 	return -machine->registers[REGISTER_SP].offset;
+}
+
+static bool is_in_stack(struct value value)
+{
+	return value.kind == VALUE_SUM &&
+	       (value.base == REGISTER_SP || value.base >= FIRST_MOVED_BASE);
 }
 
 static void offer_body(struct search *search, const struct machine *machine, enum flow_kind kind)
@@ -46,6 +55,17 @@ static void reach_goal(struct search *search, const struct machine *machine)
 	search->found = true;
 }
 
+/* A function undoes only what it has done itself, and all of it. */
+static bool shows_earlier_entry(const struct machine *machine, enum flow_kind flow)
+{
+	const struct value sp = machine->registers[REGISTER_SP];
+	if (machine->used_first_fp)
+		return true;
+	if (sp.base != REGISTER_SP)
+		return sp.base < FIRST_MOVED_BASE;
+	return sp.offset > 0 || (flow == FLOW_RETURN && sp.offset);
+}
+
 static void follow(struct search *search, struct machine machine)
 {
 	while (machine.pc >= search->function.start && machine.pc < search->function.end &&
@@ -58,15 +78,17 @@ static void follow(struct search *search, struct machine machine)
 		map_insert(&search->lengths, address)->number = machine.pc - address;
 		search->sp_moves |= machine.moved_bases;
 		search->has_switch |= flow.kind == FLOW_SWITCH;
-		search->is_unbalanced |=
-			value_is_from(machine.registers[REGISTER_SP], REGISTER_SP) &&
-			(depth(&machine) < 0 || (flow.kind == FLOW_RETURN && depth(&machine)));
+		search->is_unbalanced |= shows_earlier_entry(&machine, flow.kind);
 		if (flow.kind == FLOW_CALL || flow.kind == FLOW_JUMP_COMPUTED ||
 		    flow.kind == FLOW_SWITCH)
 			offer_body(search, &machine, flow.kind);
 		if (flow.kind == FLOW_CALL) {
 			if (!search->goal_is_exact && machine.pc == search->goal)
 				reach_goal(search, &machine);
+			if (search->is_guess && machine.pc >= search->goal) {
+				vector_push(&search->beyond, machine);
+				return;
+			}
 		} else if (flow.kind == FLOW_BRANCH) {
 			/* What follows a call may be reached only by a branch, so branches go
 			 * first. */
@@ -125,21 +147,31 @@ static bool may_be_entry(const struct search *search, uint64_t address, bool is_
 				 before[0] == 0xe9;
 	uint8_t first[3] = {0};
 	code_read(search->code, address, first, sizeof first);
-	const bool saves_register = first[0] == 0x53 || first[0] == 0x55 ||
-				    (first[0] == 0x41 && (first[1] & 0xfc) == 0x54);
+	const bool pushes =
+		(first[0] & 0xf8) == 0x50 || (first[0] == 0x41 && (first[1] & 0xfc) == 0x54);
 	const bool lowers_sp = first[0] == 0x48 && (first[1] | 2) == 0x83 && first[2] == 0xec;
-	return is_aligned ? follows_end || last == 0 : follows_end && (saves_register || lowers_sp);
+	const bool realigns =
+		memcmp(first, "\x4c\x8d\x54", sizeof first) == 0; /* lea r10, [rsp+8] */
+	return is_aligned ? follows_end || last == 0
+			  : follows_end && (pushes || lowers_sp || realigns);
 }
 
 static bool leads_to_goal(struct search *search, uint64_t entry)
 {
+	search->beyond.count = 0;
 	search_from(search, entry);
+	while (!search->found && !search->is_unbalanced && search->beyond.count) {
+		const struct machine next = search->beyond.items[--search->beyond.count];
+		explore(search, &next);
+	}
 	if (search->has_switch)
 		explore_unreached(search);
 	/* Any address that leads to pc does so with no frame, and a call needs an aligned one. */
 	const int32_t bytes = depth(&search->at_goal);
-	return search->found && !search->is_unbalanced && bytes > 0 &&
-	       (search->goal_is_exact || search->sp_moves || bytes % 16 == 8);
+	if (!search->found || search->is_unbalanced || bytes <= 0)
+		return false;
+	return search->sp_moves ? is_in_stack(search->at_goal.registers[REGISTER_FP])
+				: search->goal_is_exact || bytes % 16 == 8;
 }
 
 /* Functions are aligned, unless they were optimized for size. */
@@ -148,6 +180,7 @@ static bool guess_entry(struct search *search, bool is_aligned)
 	const uint64_t alignment = is_aligned ? 16 : 1;
 	search->function.end = search->goal + FARTHEST_GUESS_BYTES;
 	search->budget = MOST_GUESSED_INSTRUCTIONS;
+	search->is_guess = true;
 	for (uint64_t entry = (search->goal - 1) & -alignment;
 	     search->budget && search->goal - entry < FARTHEST_GUESS_BYTES; entry -= alignment)
 		if (may_be_entry(search, entry, is_aligned) && leads_to_goal(search, entry))
@@ -202,7 +235,7 @@ static struct entry_analysis conclude(const struct search *search)
 	};
 	const struct value sp = search->at_goal.registers[REGISTER_SP];
 	const struct value fp = search->at_goal.registers[REGISTER_FP];
-	if (fp.kind == VALUE_SUM && (fp.base == REGISTER_SP || fp.base >= FIRST_MOVED_BASE)) {
+	if (is_in_stack(fp)) {
 		/* Realignment before rbp is set moves both alike. */
 		const bool moved_alike = fp.base == sp.base && fp.base >= FIRST_MOVED_BASE;
 		result.fp_knowledge =
@@ -241,6 +274,7 @@ struct entry_analysis entry_analyse(struct decoder *decoder, const struct code *
 		explore_unreached(&search);
 	}
 	vector_free(&search.pending);
+	vector_free(&search.beyond);
 	map_free(&search.lengths);
 	return search.found ? conclude(&search) : (struct entry_analysis){.rule.kind = RULE_NONE};
 }

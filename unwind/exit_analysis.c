@@ -73,12 +73,17 @@ static void offer_exit(struct search *search, const struct path *path, struct fl
 	 * function. */
 	if (value_is_from(sp, REGISTER_SP) && sp.offset <= path->call_sp)
 		kind = path->call_was_padded || kind == EXIT_DOUBTFUL ? EXIT_NONE : EXIT_DOUBTFUL;
-	const struct rule rule =
-		rule_at_exit(machine, machine_load(machine, sp), 8 + flow.popped_bytes);
+	const bool was_realigned = sp.base >= FIRST_MOVED_BASE &&
+				   machine->frame_address.kind == VALUE_LOADED &&
+				   machine->frame_address.base == REGISTER_FP;
+	const struct rule rule = was_realigned ? frame_pointer_rule
+					       : rule_at_exit(machine, machine_load(machine, sp),
+							      8 + flow.popped_bytes);
 	if (kind <= search->result.kind || (kind != EXIT_CERTAIN && rule.kind == RULE_NONE))
 		return;
 	search->result.kind = kind;
 	search->result.rule = rule;
+	search->result.frame_address_slot = was_realigned ? machine->frame_address.offset : 0;
 	search->result.exit_address = machine->pc;
 }
 

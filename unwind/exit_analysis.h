@@ -19,7 +19,8 @@ enum exit_kind {
 
 struct exit_analysis {
 	enum exit_kind kind;
-	struct rule rule; /* RULE_NONE, also at a return that no rule can describe */
+	struct rule rule;	    /* RULE_NONE, also at a return that no rule can describe */
+	int32_t frame_address_slot; /* as in entry_analysis.h */
 	uint64_t exit_address;
 	bool uses_fp; /* the code reaches memory through rbp as it is now */
 };

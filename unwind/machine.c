@@ -214,6 +214,9 @@ static void run_data_instruction(struct machine *machine, const struct decoder *
 		write_operand(machine, first, read_operand(machine, second));
 		break;
 	case X86_INS_LEA:
+		if (whole_register_of(first) == REGISTER_SP && second->mem.disp == -8 &&
+		    register_of(second->mem.base) != NO_REGISTER)
+			machine->frame_address = machine->registers[register_of(second->mem.base)];
 		write_operand(machine, first, address_of(machine, second));
 		break;
 	case X86_INS_ADD:

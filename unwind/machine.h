@@ -35,7 +35,9 @@ struct machine {
 	uint8_t store_count;
 	uint8_t moved_bases;
 	bool used_first_fp; /* it has reached memory through rbp's first value */
-			    /* Of the last instruction. */
+	struct value
+		frame_address; /* from which `lea rsp, [REGISTER-8]` has undone a realignment */
+			       /* Of the last instruction. */
 	struct value compared_with_sp;
 	bool added_registers;
 };

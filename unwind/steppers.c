@@ -162,10 +162,14 @@ static bool try_realigned_frame(struct step *step, int32_t frame_address_slot)
 static bool try_code(struct step *step)
 {
 	const struct exit_analysis *exit = sites_analyse_exit(step->sites, step->place);
+	if (exit->frame_address_slot)
+		return try_realigned_frame(step, exit->frame_address_slot);
 	if (exit->kind >= EXIT_RETURN) {
 		if (try_analysed_rule(step, &exit->rule, exit->kind == EXIT_CERTAIN))
 			return true;
-		if (exit->kind == EXIT_CERTAIN && exit->rule.kind == RULE_OFFSETS)
+		/* The entry is a second opinion only on a distance from sp, reached past a call. */
+		if (exit->rule.kind == RULE_OFFSETS &&
+		    (exit->kind == EXIT_CERTAIN || exit->rule.base != REGISTER_SP))
 			return false;
 	}
 	const struct entry_analysis *entry = sites_analyse_entry(step->sites, step->place);

@@ -60,9 +60,15 @@ every_shape() {
 
 @test "a stripped program without unwind tables has all of its frames" {
 	need musl-gcc
-	profile -- "$(COMPILER=musl-gcc program stacks/shapes -static -s "${NO_TABLES[@]}")" endless busy 0.25
-	# _start, libc's caller of main, main, outer, endless, finish, inner, leaf
-	assert_at_least out.folded '^shapes(;\[shapes\+\w+\]){8}$' 97
+	local level shapes shape
+	for level in -O2 -Os; do
+		shapes=$(COMPILER=musl-gcc program stacks/shapes $level -static -s "${NO_TABLES[@]}")
+		# _start, libc's caller of main, main and outer; then the shape's own frames.
+		for shape in endless:4 switched:4 realigned_alloca:2; do
+			profile -- "$shapes" "${shape%:*}" busy 0.25
+			assert_at_least out.folded "^shapes(;\[shapes\+\w+\]){$((4 + ${shape#*:}))}$" 97
+		done
+	done
 }
 
 @test "stacks pass through the vdso and PLT stubs" {
