@@ -11,8 +11,6 @@ libprof_a_SOURCES += \
 	unwind/exit_analysis.h \
 	unwind/expression.c \
 	unwind/expression.h \
-	unwind/function_exits.c \
-	unwind/function_exits.h \
 	unwind/go.c \
 	unwind/go.h \
 	unwind/landmarks.c \
