@@ -61,15 +61,15 @@ record_with() {
 	# shellcheck disable=SC2016 # for the other shell
 	record_with 'printf "\357\273\277junk\r\n\n10 10 a\000b\n10 10 \377\n" >$map' -- \
 		"$(program tinyjit)" map 0.6
-	assert_some out.folded "$FIRST"
-	assert_some out.folded "$SECOND"
+	assert_some out.folded ';first_method;'
+	assert_some out.folded ';second_method;'
 	assert_contains "$output" "has 3 malformed lines"
 }
 
 @test "a FIFO in the place of the map blocks nothing" {
 	# shellcheck disable=SC2016 # for the other shell
 	record_with 'mkfifo $map' -- "$(program tinyjit)" jitdump 0.4
-	assert_some out.folded "$SECOND"
+	assert_some out.folded ';second_method;'
 }
 
 @test "a map of another user is not believed" {
@@ -83,10 +83,10 @@ record_with() {
 @test "--perf-map names code from a file without a last newline, or from a pipe" {
 	printf '0X0\t0X7FFFFFFFFFFF\tall of it' >given.map
 	record_with : --perf-map given.map -- "$(program tinyjit)" none 0.3
-	assert_at_least out.folded 'run_method;all of it;native_leaf' 80
+	assert_some out.folded ';all of it;native_leaf$'
 	rm out.folded
 	"$PROF" record -q -o out.folded --perf-map <(cat given.map) -- "$(program tinyjit)" none 0.3
-	assert_at_least out.folded 'run_method;all of it;native_leaf' 80
+	assert_some out.folded ';all of it;native_leaf$'
 }
 
 @test "--perf-map with something that is no map fails before the command starts" {

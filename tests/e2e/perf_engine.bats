@@ -89,6 +89,12 @@ assert_summary() {
 	[[ $(<report) != *=[1-9]* ]]
 }
 
+@test "attach ends when its target has been reaped" {
+	start sh -c "$(program split) 3 & echo \$! >pid; wait"
+	wait_until test -s pid
+	run -0 timeout 60 "$PROF" attach --engine perf -o out.folded "$(<pid)"
+}
+
 @test "a stack deeper than the kernel's copy is marked as cut" {
 	record -- "$(program pauses)" 0.5 1000 1
 	assert_at_least out.folded '^pauses;\[truncated\];(descend;){400,}watch' 80
@@ -119,6 +125,8 @@ assert_summary() {
 }
 
 @test "where ptrace is forbidden, the error suggests this engine, and it works" {
+	# LeakSanitizer uses ptrace.
+	export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 	start_program "$(program split)" 60
 	run -1 "$(program forbid)" ptrace "$PROF" attach -d 1 -o out.folded "$PID"
 	assert_contains "$output" "use --engine perf"
