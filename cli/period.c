@@ -1,5 +1,9 @@
 #include "cli/period.h"
 
+#include <sys/param.h>
+
+#include "base/clock.h"
+
 void period_begin(struct period *period, uint64_t number, struct debug_server *debug_server)
 {
 	*period = (struct period){
@@ -19,6 +23,9 @@ struct profile *period_end(struct period *period)
 	map_foreach (entry, &period->late_names)
 		late_names_free(entry->pointer);
 	map_free(&period->late_names);
+	for (size_t i = period->named; i < period->queue.count; i++)
+		module_release(period->queue.items[i].module);
+	vector_free(&period->queue);
 	vector_foreach (frame, &period->bare_frames)
 		module_release(frame->module);
 	vector_free(&period->bare_frames);
@@ -27,12 +34,13 @@ struct profile *period_end(struct period *period)
 	return profile;
 }
 
-static void name_native(struct period *period, const struct bare_frame *frame)
+static void name_native(struct period *period, const struct native_frame *frame,
+			void (*look_up)(struct module *, uint64_t, struct frame_names *))
 {
 	const struct profile_module module = {module_path(frame->module),
 					      module_build_id(frame->module)};
 	struct frame_names names;
-	module_name_address(frame->module, frame->address, &names);
+	look_up(frame->module, frame->address, &names);
 	/* What was inlined into an interpreter's function is the interpreter's too. */
 	if (jit_is_interpreter_code(module.path, names.frames[names.count - 1].function))
 		for (uint32_t i = 0; i < names.count; i++)
@@ -40,13 +48,28 @@ static void name_native(struct period *period, const struct bare_frame *frame)
 	profile_name_location(period->profile, frame->id, &module, names.frames, names.count);
 }
 
-static void name_native_or_wait(struct period *period, const struct bare_frame *frame)
+void period_name_until(struct period *period, uint64_t deadline_ns)
 {
-	name_native(period, frame);
-	if (period->debug_server && module_lacks_debug_info(frame->module)) {
-		module_retain(frame->module);
-		vector_push(&period->bare_frames, *frame);
+	while (period->named < period->queue.count && clock_now_ns() < deadline_ns) {
+		const struct native_frame *frame = &period->queue.items[period->named];
+		if (!module_prepare_name(frame->module, frame->address))
+			continue;
+		name_native(period, frame, module_name_address);
+		if (period->debug_server && module_lacks_debug_info(frame->module))
+			vector_push(&period->bare_frames, *frame);
+		else
+			module_release(frame->module);
+		period->named++;
 	}
+	if (period->named == period->queue.count)
+		period->queue.count = period->named = period->sketched = 0;
+}
+
+void period_sketch_names(struct period *period)
+{
+	for (size_t i = MAX(period->named, period->sketched); i < period->queue.count; i++)
+		name_native(period, &period->queue.items[i], module_name_address_quickly);
+	period->sketched = period->queue.count;
 }
 
 void period_fetch_debug_files(struct period *period)
@@ -54,7 +77,7 @@ void period_fetch_debug_files(struct period *period)
 	vector_foreach (frame, &period->bare_frames)
 		if (!module_lacks_debug_info(frame->module) ||
 		    module_fetch_debug_info(frame->module, period->debug_server))
-			name_native(period, frame);
+			name_native(period, frame, module_name_address);
 }
 
 static enum jit_naming name_generated(struct period *period, const struct image *image,
@@ -89,8 +112,8 @@ static location_id intern_frame(struct period *period, const struct image *image
 		return id;
 	switch (location.kind) {
 	case LOCATION_MODULE:
-		name_native_or_wait(period,
-				    &(struct bare_frame){id, frame->module, location.address});
+		vector_push(&period->queue, (struct native_frame){id, module_retain(frame->module),
+								  location.address});
 		break;
 	case LOCATION_JIT:
 		name_generated_or_wait(period, image,

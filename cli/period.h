@@ -1,6 +1,7 @@
 /*
- * A profile that is being filled, with the JIT frames in it whose names may still arrive. Native
- * and runtime-named frames are named when they are first seen.
+ * A profile that is being filled, with the frames in it that wait for names. A JIT's may arrive
+ * late. Native ones can take long to read, and a front that falls behind loses samples and the
+ * runtime tables of brief processes, so they are queued and named in spare time.
  */
 #pragma once
 
@@ -14,8 +15,7 @@ struct late_name {
 
 struct late_names VECTOR_OF(struct late_name);
 
-/* A native frame whose module's debug file may yet be fetched. */
-struct bare_frame {
+struct native_frame {
 	location_id id;
 	struct module *module; /* retained */
 	uint64_t address;
@@ -26,11 +26,19 @@ struct period {
 	struct profile *profile;
 	struct debug_server *debug_server; /* or NULL */
 	struct map late_names;		   /* by the image's serial */
-	VECTOR(struct bare_frame) bare_frames;
+	VECTOR(struct native_frame) queue;
+	size_t named, sketched; /* how many of the queue are done, and have at least a symbol */
+	VECTOR(struct native_frame) bare_frames; /* whose debug files may yet be fetched */
 	VECTOR(location_id) scratch;
 };
 
 void period_begin(struct period *period, uint64_t number, struct debug_server *debug_server);
+
+/* Works on the queue of native frames until it is empty, or the time has come. */
+void period_name_until(struct period *period, uint64_t deadline_ns);
+
+/* Lets what is still queued have its symbol's name meanwhile. */
+void period_sketch_names(struct period *period);
 
 /* Names frames again from the debug files that the server has. This may take many seconds. */
 void period_fetch_debug_files(struct period *period);

@@ -2,6 +2,10 @@
 
 #include "base/clock.h"
 
+/* How far behind a sample naming may put the front; and what it may take at each catching up. */
+#define NAMING_LAG_NS (4 * NS_PER_MS)
+#define NAMING_PAUSE_NS (30 * NS_PER_MS)
+
 struct error *pipeline_init(struct pipeline *pipeline, const struct options *options,
 			    struct notes *notes)
 {
@@ -117,6 +121,8 @@ void pipeline_apply(struct pipeline *pipeline, const struct trace_record *record
 		struct image *image = images_apply(&pipeline->images, record);
 		if (image && record->kind == TRACE_SNAPSHOT)
 			add_snapshot(pipeline, image, &record->snapshot);
+		period_name_until(&pipeline->closing, record->time_ns + NAMING_LAG_NS);
+		period_name_until(&pipeline->filling, record->time_ns + NAMING_LAG_NS);
 	}
 }
 
@@ -128,6 +134,11 @@ const struct space *pipeline_space(const struct pipeline *pipeline, uint32_t num
 
 void pipeline_catch_up_names(struct pipeline *pipeline)
 {
+	const uint64_t deadline_ns = clock_now_ns() + NAMING_PAUSE_NS;
+	period_name_until(&pipeline->closing, deadline_ns);
+	period_name_until(&pipeline->filling, deadline_ns);
+	period_sketch_names(&pipeline->closing);
+	period_sketch_names(&pipeline->filling);
 	map_foreach (entry, &pipeline->images.by_number) {
 		struct image *image = entry->pointer;
 		if (image->named_generation != jit_generation(image->jit))
@@ -137,6 +148,7 @@ void pipeline_catch_up_names(struct pipeline *pipeline)
 
 void pipeline_fetch_debug_files(struct pipeline *pipeline)
 {
+	period_name_until(&pipeline->filling, UINT64_MAX);
 	period_fetch_debug_files(&pipeline->filling);
 }
 

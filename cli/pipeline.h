@@ -36,10 +36,13 @@ void pipeline_apply(struct pipeline *pipeline, const struct trace_record *record
 /* The address space of a record's image, or NULL. */
 const struct space *pipeline_space(const struct pipeline *pipeline, uint32_t image);
 
-/* Gives frames the JIT names that have arrived since they were sampled. */
+/* Gives every frame a name, and the JIT names that have arrived since. It takes little time. */
 void pipeline_catch_up_names(struct pipeline *pipeline);
 
-/* For the profile being filled, from DEBUGINFOD_URLS. It may block, so sampling must be over. */
+/*
+ * Completes the native names of the profile being filled, also from DEBUGINFOD_URLS. It may take
+ * seconds, so sampling must be over.
+ */
 void pipeline_fetch_debug_files(struct pipeline *pipeline);
 
 /* Nothing may be closing. */

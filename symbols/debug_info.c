@@ -119,6 +119,11 @@ static void add_inlined(struct debug_info *info, struct dwarf_unit *unit, struct
 	}
 }
 
+bool debug_info_prepare(struct debug_info *info, uint64_t address)
+{
+	return dwarf_units_prepare(&info->units, address);
+}
+
 void debug_info_name_address(struct debug_info *info, uint64_t address, const char *function,
 			     struct frame_names *names)
 {

@@ -13,6 +13,9 @@ struct debug_info *debug_info_new(struct dwarf_file *file, const struct symbol_t
 				  const char *owner, struct notes *notes);
 void debug_info_free(struct debug_info *info);
 
+/* See module_prepare_name(). */
+bool debug_info_prepare(struct debug_info *info, uint64_t address);
+
 /*
  * `function` is the name from the symbol table, or NULL. Sets at least one frame; the outermost
  * has no name if neither the table nor DWARF gives one.

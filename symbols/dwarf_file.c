@@ -41,6 +41,8 @@ static const char *const part_names[PARTS] = {
 /* A table of abbreviations does not state its length. Those of real units are under 32 KiB. */
 enum { LONGEST_ABBREVIATIONS = 256 << 10, LONGEST_LENGTH_FIELD = 12, LONGEST_PART_NAME = 32 };
 
+enum { PREPARED_AT_ONCE = 128 << 10 };
+
 struct dwarf_file {
 	Dwarf *dwarf;
 	struct elf_file *stand_in; /* or NULL, where libdw reads the file itself */
@@ -240,6 +242,21 @@ Dwarf_CFI *dwarf_file_frames(struct dwarf_file *file)
 struct reader dwarf_file_address_ranges(struct dwarf_file *file)
 {
 	return fill(file, ADDRESS_RANGES, UINT64_MAX);
+}
+
+bool dwarf_file_prepare_unit(struct dwarf_file *file, uint64_t offset)
+{
+	/* A unit's lines and abbreviations are about as far into their sections as it is. */
+	const double share = (double)offset / (double)(file->parts[UNITS].size + 1);
+	for (enum part part = 0; file->stand_in && part < PARTS; part++) {
+		const struct unpacker *unpacker = &file->parts[part];
+		const double goal = (double)unpacker->size * (part < STRINGS ? MIN(share, 1) : 1);
+		if (part != FRAMES && !unpacker->failed && (double)unpacker->done < goal) {
+			fill(file, part, unpacker->done + PREPARED_AT_ONCE);
+			return false;
+		}
+	}
+	return true;
 }
 
 bool dwarf_file_unit(struct dwarf_file *file, uint64_t *offset, Dwarf_Die *root)

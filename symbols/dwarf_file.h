@@ -26,6 +26,12 @@ void dwarf_file_add_shared(struct dwarf_file *file, struct elf_file *elf);
 Dwarf_CFI *dwarf_file_frames(struct dwarf_file *file);
 struct reader dwarf_file_address_ranges(struct dwarf_file *file);
 
+/*
+ * Does about a millisecond of the unpacking that the unit at `offset` will need. Returns true if
+ * none was left to do.
+ */
+bool dwarf_file_prepare_unit(struct dwarf_file *file, uint64_t offset);
+
 /* The root of the unit at `*offset`, which then moves on to the next unit. */
 bool dwarf_file_unit(struct dwarf_file *file, uint64_t *offset, Dwarf_Die *root);
 

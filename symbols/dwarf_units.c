@@ -109,6 +109,14 @@ struct dwarf_unit *dwarf_units_get(struct dwarf_units *units, uint64_t *offset)
 	return unit;
 }
 
+bool dwarf_units_prepare(struct dwarf_units *units, uint64_t address)
+{
+	if (!units->has_listed_ranges)
+		read_listed_ranges(units);
+	const struct range *range = ranges_find(&units->ranges, address);
+	return dwarf_file_prepare_unit(units->file, range ? range->value : UINT64_MAX);
+}
+
 struct dwarf_unit *dwarf_units_find(struct dwarf_units *units, uint64_t address)
 {
 	if (!units->has_listed_ranges)

@@ -41,6 +41,9 @@ struct dwarf_units {
 
 void dwarf_units_free(struct dwarf_units *units);
 
+/* One short step towards dwarf_units_find(). Returns true if none was left. */
+bool dwarf_units_prepare(struct dwarf_units *units, uint64_t address);
+
 /* These return NULL if there is none. `*offset` moves on to the next unit. */
 struct dwarf_unit *dwarf_units_find(struct dwarf_units *units, uint64_t address);
 struct dwarf_unit *dwarf_units_get(struct dwarf_units *units, uint64_t *offset);

@@ -70,6 +70,16 @@ struct tls_access module_find_tls(struct module *module, const char *variable);
 /* Always gives at least one name. The strings last until the next call for this module. */
 void module_name_address(struct module *module, uint64_t address, struct frame_names *names);
 
+/* The same without DWARF, which may take long: no lines or inlined calls, except for Go. */
+void module_name_address_quickly(struct module *module, uint64_t address,
+				 struct frame_names *names);
+
+/*
+ * Unpacking large compressed DWARF takes seconds. This does about a millisecond of what naming the
+ * address will need, and returns true once next to nothing is left.
+ */
+bool module_prepare_name(struct module *module, uint64_t address);
+
 /*
  * Naming never waits for the network. Whoever can afford to wait, such as at the end of sampling,
  * fetches what is lacking, and names the module's addresses again if that returns true. `server`

@@ -55,8 +55,8 @@ static bool name_from_symbols(struct module *module, uint64_t address, uint64_t 
 }
 
 /* Leaves the outermost frame without a function if none is known. */
-static void name_intact_address(struct module *module, uint64_t address, uint64_t *function_start,
-				struct frame_names *names)
+static void name_without_dwarf(struct module *module, uint64_t address, uint64_t *function_start,
+			       struct frame_names *names)
 {
 	const struct go_table *go_table = module_go_table(module);
 	struct go_function go_function;
@@ -67,24 +67,45 @@ static void name_intact_address(struct module *module, uint64_t address, uint64_
 	struct range bounds;
 	if (module_eh_function_at(module, address, &bounds))
 		*function_start = bounds.start;
-	const bool is_stub = plt_contains(module->file, address);
-	if ((is_stub &&
-	     plt_add_name(module->file, module_symbols(module), address, &module->name)) ||
+	if (plt_add_name(module->file, module_symbols(module), address, &module->name) ||
 	    name_from_symbols(module, address, *function_start))
 		names->frames[0].function = buffer_string(&module->name);
-	struct debug_info *info = is_stub ? NULL : module_debug_info(module);
-	if (info)
-		debug_info_name_address(info, address, names->frames[0].function, names);
 }
 
-void module_name_address(struct module *module, uint64_t address, struct frame_names *names)
+/* NULL where DWARF has nothing to add. */
+static struct debug_info *debug_info_for(struct module *module, uint64_t address)
+{
+	const struct go_table *go_table = module_go_table(module);
+	struct go_function go_function;
+	if (plt_contains(module->file, address) ||
+	    (go_table && go_table_function_at(go_table, address, &go_function)))
+		return NULL;
+	return module_debug_info(module);
+}
+
+bool module_prepare_name(struct module *module, uint64_t address)
+{
+	struct debug_info *info =
+		module_check_files(module) ? debug_info_for(module, address) : NULL;
+	return !info || debug_info_prepare(info, address);
+}
+
+enum naming_effort { WITHOUT_DWARF, WITH_DWARF };
+
+static void name_address(struct module *module, uint64_t address, enum naming_effort effort,
+			 struct frame_names *names)
 {
 	names->count = 1;
 	names->frames[0] = (struct frame_name){0};
 	module->name.count = 0;
 	uint64_t function_start = address;
-	if (module_check_files(module))
-		name_intact_address(module, address, &function_start, names);
+	if (module_check_files(module)) {
+		name_without_dwarf(module, address, &function_start, names);
+		struct debug_info *info =
+			effort == WITH_DWARF ? debug_info_for(module, address) : NULL;
+		if (info)
+			debug_info_name_address(info, address, names->frames[0].function, names);
+	}
 	struct frame_name *outermost = &names->frames[names->count - 1];
 	if (outermost->function && *outermost->function)
 		return;
@@ -98,6 +119,16 @@ void module_name_address(struct module *module, uint64_t address, struct frame_n
 		      is_vdso(module) ? "vdso" : text_basename(module->path), function_start);
 	outermost->function = buffer_string(&module->name);
 	outermost->role = ROLE_UNNAMED;
+}
+
+void module_name_address(struct module *module, uint64_t address, struct frame_names *names)
+{
+	name_address(module, address, WITH_DWARF, names);
+}
+
+void module_name_address_quickly(struct module *module, uint64_t address, struct frame_names *names)
+{
+	name_address(module, address, WITHOUT_DWARF, names);
 }
 
 static void add_function(const struct module *module, const struct symbol *symbol,

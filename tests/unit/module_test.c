@@ -147,6 +147,21 @@ TEST(a_function_that_is_only_inlined_is_known_as_such)
 	assert_false(module_has_inlined(fixture->module, "fetch_it", NULL));
 }
 
+TEST(a_quick_name_is_the_same_function_without_a_line)
+{
+	const struct fixture *fixture = *state;
+	struct symbol symbol;
+	assert_true(module_find_symbol(fixture->module, "main", &symbol));
+	struct frame_names names;
+	module_name_address_quickly(fixture->module, symbol.address, &names);
+	assert_int_equal(names.count, 1);
+	assert_string_equal(names.frames[0].function, "main");
+	assert_null(names.frames[0].file);
+	while (!module_prepare_name(fixture->module, symbol.address))
+		continue;
+	assert_string_equal(outermost(fixture->module, symbol.address).function, "main");
+}
+
 TEST(a_file_that_is_cut_while_open_reads_as_zeros_and_loses_its_names)
 {
 	struct fixture *fixture = *state;
@@ -249,6 +264,7 @@ int main(void)
 		WITH_MODULE(a_name_finds_every_part_of_its_function),
 		WITH_MODULE(an_unknown_name_finds_near_ones),
 		WITH_MODULE(a_function_that_is_only_inlined_is_known_as_such),
+		WITH_MODULE(a_quick_name_is_the_same_function_without_a_line),
 		WITH_MODULE(a_file_that_is_cut_while_open_reads_as_zeros_and_loses_its_names),
 		WITH_MODULE(what_is_not_elf_is_refused_by_name),
 		WITH_MODULE(a_damaged_file_still_gives_every_address_a_name),
