@@ -34,7 +34,7 @@ void pipeline_free(struct pipeline *pipeline);
 void pipeline_apply(struct pipeline *pipeline, const struct trace_record *record);
 
 /* The address space of a record's image, or NULL. */
-const struct space *pipeline_space(const struct pipeline *pipeline, uint32_t image);
+const struct space *pipeline_space(const struct pipeline *pipeline, uint32_t number);
 
 /* Gives every frame a name, and the JIT names that have arrived since. It takes little time. */
 void pipeline_catch_up_names(struct pipeline *pipeline);
