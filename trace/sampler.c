@@ -163,7 +163,12 @@ static uint64_t advance(struct worker *worker, uint64_t now_ns)
 
 static void stop(struct worker *worker)
 {
-	sampler_of(worker)->stopped_ns = clock_now_ns();
+	struct sampler *sampler = sampler_of(worker);
+	sampler->stopped_ns = clock_now_ns();
+	/* Sleepers are owed the time since the last tick, which is long if that tick was. */
+	if (sampler->period_ns && sampler->started_ns)
+		sampler->periods_before_tick =
+			(sampler->stopped_ns - sampler->started_ns) / sampler->period_ns;
 }
 
 static bool must_stay(struct worker *worker, uint64_t now_ns)

@@ -33,6 +33,8 @@ struct stream_writer {
 	size_t backlog_sent;
 	struct descriptor_queue descriptors;
 	uint64_t wakeup_due_ns; /* 0 if the reader has been told of everything */
+	bool has_flushed;	/* until then the socket is left to the report of the start */
+	bool is_urgent;		/* the wake-up is not to wait for more snapshots */
 };
 
 /* Takes over the record's descriptors. Fails only for a snapshot that has to be dropped. */

@@ -113,6 +113,13 @@ static void pack(struct stream_writer *writer, const struct trace_record *record
 	memcpy(writer->packet.items, &head, sizeof head);
 }
 
+static void expect_wakeup(struct stream_writer *writer, bool is_urgent)
+{
+	if (!writer->wakeup_due_ns)
+		writer->wakeup_due_ns = clock_now_ns() + WAKEUP_DELAY_NS;
+	writer->is_urgent |= is_urgent;
+}
+
 static bool send_backlog(struct stream_writer *writer)
 {
 	for (; writer->backlog_sent < writer->backlog.count; writer->backlog_sent++) {
@@ -120,7 +127,7 @@ static bool send_backlog(struct stream_writer *writer)
 		if (!ring_write(writer->ring, packet->items, packet->count))
 			return false;
 		buffer_free(packet);
-		writer->wakeup_due_ns = 1;
+		expect_wakeup(writer, true);
 	}
 	writer->backlog.count = writer->backlog_sent = 0;
 	return true;
@@ -158,17 +165,28 @@ static bool send_descriptors(struct stream_writer *writer)
 	return true;
 }
 
+static void wake_reader_if_due(struct stream_writer *writer, uint64_t by_ns)
+{
+	if (!writer->wakeup_due_ns || writer->wakeup_due_ns > by_ns)
+		return;
+	writer->wakeup_due_ns = 0;
+	writer->is_urgent = false;
+	/* If the socket is full, the reader is as good as woken. */
+	if (ring_take_wakeup_request(writer->ring))
+		send_message(writer->socket_fd, NULL, 0);
+}
+
 bool stream_send(struct stream_writer *writer, const struct trace_record *record)
 {
 	/* What tells of sleepers is small, and may stand for a long time, so it is kept. */
 	enum { MOST_KEPT_SNAPSHOTS = 1 << 16 };
-	pack(writer, record);
-	if (!writer->wakeup_due_ns)
-		writer->wakeup_due_ns = clock_now_ns() + WAKEUP_DELAY_NS;
-	if (record->kind != TRACE_SNAPSHOT && record->kind != TRACE_JIT_FILE)
-		writer->wakeup_due_ns = 1;
-	if (descriptor_queue_length(&writer->descriptors) >= STREAM_DESCRIPTORS_AT_ONCE)
+	/* With many threads, the writer may be busy for long. */
+	if (writer->has_flushed) {
 		send_descriptors(writer);
+		wake_reader_if_due(writer, clock_now_ns());
+	}
+	pack(writer, record);
+	expect_wakeup(writer, record->kind != TRACE_SNAPSHOT && record->kind != TRACE_JIT_FILE);
 	if (send_backlog(writer) &&
 	    ring_write(writer->ring, writer->packet.items, writer->packet.count))
 		return true;
@@ -183,14 +201,10 @@ bool stream_send(struct stream_writer *writer, const struct trace_record *record
 
 bool stream_flush(struct stream_writer *writer, uint64_t sleep_until_ns)
 {
+	writer->has_flushed = true;
 	const bool descriptors_sent = send_descriptors(writer);
 	const bool backlog_sent = send_backlog(writer);
-	if (writer->wakeup_due_ns && writer->wakeup_due_ns <= sleep_until_ns) {
-		writer->wakeup_due_ns = 0;
-		/* If the socket is full, the reader is as good as woken. */
-		if (ring_take_wakeup_request(writer->ring))
-			send_message(writer->socket_fd, NULL, 0);
-	}
+	wake_reader_if_due(writer, writer->is_urgent ? UINT64_MAX : sleep_until_ns);
 	return descriptors_sent && backlog_sent;
 }
 

@@ -120,7 +120,7 @@ kept_under_load() {
 	! is_gone "$PID" || skip "cannot start 10,000 threads"
 	ulimit -n 1024
 	"$PROF" attach -q -e wall -F 20 -d 2 -o out.folded "$PID"
-	assert_weight out.folded 'wait_for_work' '10000 * 20' '10000 * 200'
+	assert_weight out.folded 'wait_for_work' '10000 * 35' '10000 * 1000'
 }
 
 has_all_threads_or_failed() {
