@@ -1,5 +1,6 @@
 #include "trace/discovery.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -105,6 +106,9 @@ bool discovery_examine(struct worker *worker, pid_t id)
 	struct thread *known = targets_find_thread(&worker->targets, id);
 	if (known && thread_read_stat(worker, known, &(struct proc_stat){0}))
 		return true;
+	/* Many ids are gone already, and this finds that out far faster than /proc. */
+	if (getpgid(id) < 0 && errno == ESRCH)
+		return false;
 	struct proc_status status;
 	if (!proc_read_status(AT_FDCWD, proc_path(id, "status").text, &status))
 		return false;

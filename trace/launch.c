@@ -23,6 +23,11 @@ struct failure {
 	int code;
 };
 
+static void free_identity(struct identity *identity)
+{
+	free(identity->groups);
+}
+
 static struct error *find_identity(const char *user, struct identity *identity)
 {
 	char *end;
@@ -87,10 +92,10 @@ static _Noreturn void run_child(const struct launch *launch, const struct identi
 
 struct error *launch_fork(const struct launch *launch, struct launched *child)
 {
-	struct identity identity = {0};
+	CLEANUP(free_identity) struct identity identity = {0};
 	if (launch->user)
 		TRY(find_identity(launch->user, &identity));
-	AUTO_FREE gid_t *groups = identity.groups;
+
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return error_from_errno(errno, "cannot start %s", launch->arguments[0]);

@@ -231,7 +231,8 @@ pid_t process_live_tid(const struct process *process)
 {
 	/* Only an ended thread lacks these links, and a zombie is one. */
 	char target;
-	if (readlinkat(process->directory_fd, "root", &target, 1) > 0 || errno != ENOENT)
+	if (readlinkat(process->directory_fd, "root", &target, 1) > 0 ||
+	    (errno != ENOENT && errno != ESRCH))
 		return process->pid;
 	return faccessat(process->directory_fd, "stat", F_OK, 0) ? 0
 								 : proc_live_thread(process->pid);

@@ -195,16 +195,16 @@ has_run_until() {
 @test "strace can attach between two samples, and prof carries on afterwards" {
 	need strace
 	start_program "$(program split)" 100
-	local target=$PID prof
+	local target=$PID profiler
 	start_prof attach -F 199 -o out.folded "$target" 2>summary
-	prof=$PID
+	profiler=$PID
 	wait_until has_run_until "$target" $(($(cpu_ticks "$target") + 10))
 	wait_until strace_gets_hold "$target"
 	wait_until has_run_until "$target" $(($(cpu_ticks "$target") + 20))
 	kill "$PID"
 	wait_until has_run_until "$target" $(($(cpu_ticks "$target") + 40))
-	kill -INT "$prof"
-	wait "$prof"
+	kill -INT "$profiler"
+	wait "$profiler"
 	assert_weight out.folded 'main' 60 100000
 	assert_contains "$(<summary)" 'tracer'
 }
@@ -223,4 +223,23 @@ strace_gets_hold() {
 	run -0 "$PROF" record -F 100000 -o out.folded -- "$(program lifecycle/brief_threads)" 1 0.5
 	assert_weight out.folded ';brief' 45000 53000
 	assert_contains "$output" 'Hz'
+}
+
+is_in_write() {
+	[[ $(cut -d' ' -f1 "/proc/$1/syscall") == 1 ]]
+}
+
+@test "the worker stays for a write that it is completing, and the write is whole" {
+	mkfifo pipe
+	exec 4<>pipe
+	start_program perl -e 'exit(syswrite(STDOUT, "x" x 1048576) != 1048576)' >pipe
+	local writer=$PID
+	wait_until is_in_write "$writer"
+	# This wakes the writer, whose call has moved only a pipeful.
+	start_prof attach -q -e socket -o out.folded "$writer"
+	wait_until is_traced_by_or_gone "$writer" "$WORKER"
+	kill -KILL "$PID"
+	head -c 1M <&4 >/dev/null
+	wait_until is_gone "$WORKER"
+	wait "$writer"
 }

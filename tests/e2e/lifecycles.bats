@@ -46,10 +46,19 @@ record() {
 }
 
 @test "attach ends when its target does" {
-	start_program "$(program signal_count)"
-	start_prof attach -q -o out.folded "$PID"
-	touch finish
-	wait "$PID"
+	for event in cpu socket; do
+		rm -f finish
+		start_program "$(program signal_count)"
+		start_prof attach -q -e $event -o out.folded "$PID"
+		wait_until is_ready_to_sample "$WORKER"
+		touch finish
+		wait "$PID"
+	done
+}
+
+# The worker polls only once it has checked its targets.
+is_ready_to_sample() {
+	grep -q '^271 ' "/proc/$1/syscall"
 }
 
 @test "threads that live 10 ms keep their samples" {
@@ -136,4 +145,12 @@ has_all_threads_or_failed() {
 	local status=0
 	wait "$PID" || status=$?
 	((status == 9))
+}
+
+@test "with more processes than descriptors, some are left out and none is harmed" {
+	ulimit -n 128
+	run -0 "$PROF" record -F 999 -o out.folded -- sh -c "$(program transfers) 1.5 pipe_writev & p=\$!
+		for i in \$(seq 60); do sleep 1 & done; wait \$p"
+	assert_contains "$output" 'lack of file descriptors'
+	assert_some out.folded 'pipe_writev'
 }

@@ -26,7 +26,7 @@ need_no_yama() {
 
 @test "--user runs the command as that user" {
 	need_root
-	run -0 "$PROF" record -q --user nobody -o out.folded -- sh -c 'id -un; echo "$USER"'
+	run -0 "$PROF" record -q --user nobody -o out.folded -- sh -c 'id -un; printenv USER'
 	[[ $output == $'nobody\nnobody' ]]
 	run -125 "$PROF" record -q --user no-such-user -o out.folded -- touch ran
 	assert_contains "$output" 'no such user'
@@ -87,8 +87,7 @@ start_container() {
 	start unshare --mount sh -c "$mount && exec chroot jail /split 100"
 	wait_until grep -qx split "/proc/$PID/comm"
 	setpriv --bounding-set=-sys_admin,-checkpoint_restore \
-		"$PROF" attach -q -F 499 -d 0.5 -o out.folded "$PID" 2>errors ||
-		setpriv --bounding-set=-sys_admin,-checkpoint_restore true || skip "setpriv is too old"
+		"$PROF" attach -q -F 499 -d 0.5 -o out.folded "$PID"
 	assert_some out.folded '^split;_start;__libc_start_main;.*;main;work;half'
 }
 
@@ -104,11 +103,11 @@ start_container() {
 }
 
 @test "a process that is not dumpable" {
-	local restricted
-	restricted=$(program lifecycle/restricted)
+	local undumpable
+	undumpable=$(program lifecycle/undumpable)
 	use_ordinary_user
-	start "${AS_USER[@]}" "$restricted" undumpable
-	wait_until grep -qx undumpable "/proc/$PID/comm"
+	start "${AS_USER[@]}" "$undumpable"
+	wait_until grep -qx private "/proc/$PID/comm"
 	refused 'not dumpable' sudo "${AS_USER[@]}" "$PROF" attach -o out.folded "$PID"
 }
 
@@ -120,7 +119,7 @@ start_container() {
 }
 
 @test "a filter that forbids ptrace, before the command runs" {
-	refused seccomp --cap-add "$(program lifecycle/restricted)" no-ptrace \
+	refused seccomp --cap-add "$(program forbid)" ptrace \
 		"$PROF" record -o out.folded -- touch ran
 	[[ ! -e ran ]]
 }

@@ -68,3 +68,27 @@ first_cpu() {
 	assert_none out.folded ';main;'
 	assert_weight out.folded '' 25 75
 }
+
+@test "the summary reports cgroup throttling, from version 1 and version 2" {
+	need_namespaces
+	local work
+	work=$(program lifecycle/brief_threads)
+	if grep -q '^0::' /proc/self/cgroup; then
+		run -0 record_with_cpu_stat . 'throttled_usec 750000' "$work"
+		assert_contains "$output" '750 ms'
+	fi
+	if grep -Eq '[:,]cpu[:,]' /proc/self/cgroup; then
+		run -0 record_with_cpu_stat cpu 'throttled_time 640000000' "$work"
+		assert_contains "$output" '640 ms'
+	fi
+}
+
+# record_with_cpu_stat DIRECTORY LINE PROGRAM: in a stand-in for /sys/fs/cgroup, the line appears
+# in cpu.stat during the run.
+record_with_cpu_stat() {
+	mkdir -p cgroup/cpu
+	touch "cgroup/$1/cpu.stat"
+	unshare --mount sh -c 'mount --bind cgroup /sys/fs/cgroup && exec "$@"' - \
+		"$PROF" record -o out.folded -- sh -c "$3 1 0.2; echo $2 >cgroup/$1/cpu.stat"
+	rm -r cgroup
+}
