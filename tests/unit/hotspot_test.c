@@ -18,6 +18,7 @@ struct scene {
 	uint64_t entry_fp, main_fp;
 	uint64_t caller_sp; /* of leaf's caller; its return address and rbp lie below */
 	uint64_t later_ns;  /* how long after the last one the next snapshot is taken */
+	uint32_t last_compile_id;
 	struct buffer text;
 };
 
@@ -74,6 +75,9 @@ static struct snapshot snapshot_of(const struct scene *scene, const struct regis
 		.registers = *registers,
 		.ranges[CAPTURE_STACK] = {FAKE_STACK, scene->copied_bytes,
 					  (const uint8_t *)scene->stack},
+		.ranges[CAPTURE_RUNTIME_EXTRA] = {scene->walker.jvm.compile_counter,
+						  sizeof scene->last_compile_id,
+						  (const uint8_t *)&scene->last_compile_id},
 	};
 }
 
@@ -201,6 +205,19 @@ TEST(new_code_at_an_old_address_gets_its_own_name)
 	fake_put(scene->fake, scene->fake->collections, WORDS(1));
 	assert_string_equal(walk_leaf(scene), "inlined:31(i) main:10 inlined:31(i) leaf:40 "
 					      "inlined:31(i) leaf:40 main:11(0)");
+	scene_free(scene);
+}
+
+TEST(code_that_was_compiled_after_the_snapshot_lends_it_no_name)
+{
+	struct scene *scene = scene_new();
+	walk_leaf(scene);
+	scene->last_compile_id = 3;
+	scene->later_ns = NS_PER_MS;
+	fake_compile(scene->fake, 3, FAKE_MAIN, 4);
+	assert_string_equal(walk_leaf(scene), "inlined:31(i) leaf:40 " CALLERS);
+	const uint64_t never_seen = fake_compile(scene->fake, 4, FAKE_MAIN, 5);
+	assert_string_equal(walk_at(scene, never_seen + 20, scene->sp, 0), " cut");
 	scene_free(scene);
 }
 
@@ -410,6 +427,7 @@ int main(void)
 		cmocka_unit_test(no_caller_is_lost_where_the_interpreter_or_a_stub_has_no_frame),
 		cmocka_unit_test(a_frame_that_awaits_deoptimization_keeps_its_place),
 		cmocka_unit_test(new_code_at_an_old_address_gets_its_own_name),
+		cmocka_unit_test(code_that_was_compiled_after_the_snapshot_lends_it_no_name),
 		cmocka_unit_test(known_code_is_named_after_the_jvm_has_gone),
 		cmocka_unit_test(a_caller_that_can_no_longer_be_read_is_not_stepped_over),
 		cmocka_unit_test(stale_return_addresses_that_lead_nowhere_are_passed_over),

@@ -133,7 +133,7 @@ struct blob *blob_read(struct jvm *jvm, uint64_t address)
 		if (!blob.header.method)
 			return NULL;
 	}
-	jvm->cached_bytes += sizeof blob;
+
 	return alloc_copy(&blob, sizeof blob);
 }
 

@@ -5,7 +5,8 @@
 #define BLOB_LEASE_NS (100 * NS_PER_MS)
 
 /* How long ago code that has since been freed must have been seen, to stand for its address. */
-#define FREED_BLOB_NS (250 * NS_PER_MS)
+#define FREED_BLOB_NS (20 * NS_PER_MS)
+#define ENDED_JVM_NS (250 * NS_PER_MS)
 
 enum { FREE_SEGMENT = 0xff, MAX_MAP_READS = 4096, MAP_ENTRY_BYTES = 32 };
 
@@ -77,6 +78,12 @@ static uint64_t locate(const struct code_heap *heap, const struct jvm *jvm, uint
 	return 0;
 }
 
+/* When prof is late, the code that a snapshot was in may have made way for newer code. */
+static bool is_too_new(const struct blob *blob, const struct jvm *jvm)
+{
+	return jvm->last_compile_id && blob->header.compile_id > jvm->last_compile_id;
+}
+
 static bool is_current(struct blob *blob, const struct jvm *jvm, enum blob_trust trust)
 {
 	return blob && !blob->replaced &&
@@ -92,20 +99,26 @@ static struct blob *blob_at(struct code_cache *cache, struct jvm *jvm, uint64_t 
 	struct blob *blob = blob_read(jvm, address);
 	if (!blob)
 		return NULL;
+	if (is_too_new(blob, jvm)) {
+		blob_free(blob);
+		return NULL;
+	}
 	if (known)
 		known->replaced = true;
 	vector_push(&cache->blobs, blob);
 	map_insert(&cache->by_address, address)->pointer = blob;
-	jvm->cached_bytes += MAP_ENTRY_BYTES;
+	jvm->cached_bytes += sizeof *blob + MAP_ENTRY_BYTES;
 	return blob;
 }
 
 /* The code was freed, or the JVM has ended, between the snapshot and its walk. */
 static bool was_there(const struct blob *blob, const struct jvm *jvm, enum blob_trust trust)
 {
-	return blob && !blob->replaced &&
-	       (jvm->snapshot.time_ns < blob->stamp.time_ns + FREED_BLOB_NS ||
-		(trust == TRUST_LEASE && jvm_is_gone(jvm)));
+	if (!blob || blob->replaced)
+		return false;
+	if (!jvm_is_gone(jvm))
+		return jvm->snapshot.time_ns < blob->stamp.time_ns + FREED_BLOB_NS;
+	return trust == TRUST_LEASE || jvm->snapshot.time_ns < blob->stamp.time_ns + ENDED_JVM_NS;
 }
 
 static struct blob *blob_of_segment(struct code_cache *cache, struct jvm *jvm,
@@ -134,7 +147,7 @@ struct blob *code_cache_find(struct code_cache *cache, struct jvm *jvm, uint64_t
 {
 	const struct code_heap *heap = heap_of(cache, pc);
 	struct blob *blob = heap ? blob_of_segment(cache, jvm, heap, pc, trust) : NULL;
-	return blob && blob_contains(blob, pc) ? blob : NULL;
+	return blob && blob_contains(blob, pc) && !is_too_new(blob, jvm) ? blob : NULL;
 }
 
 void code_cache_forget(struct code_cache *cache)

@@ -23,7 +23,7 @@ static bool *flag_named(struct jvm_flags *flags, const char *name)
 	return NULL;
 }
 
-void jvm_read_flags(struct jvm *jvm)
+static void read_flags(struct jvm *jvm)
 {
 	const struct jvm_memory *memory = &jvm->memory;
 	const struct layout *layout = &jvm->layout;
@@ -50,9 +50,20 @@ void jvm_read_flags(struct jvm *jvm)
 	}
 }
 
-void jvm_begin_walk(struct jvm *jvm, uint64_t snapshot_time_ns)
+void jvm_read_settings(struct jvm *jvm)
 {
-	jvm->snapshot.time_ns = snapshot_time_ns;
+	read_flags(jvm);
+	/* It is not in the tables, so a stripped library does without it. */
+	jvm->compile_counter = jvm->memory.find_symbol(jvm->memory.context,
+						       "_ZN13CompileBroker15_compilation_idE");
+}
+
+void jvm_begin_walk(struct jvm *jvm, const struct snapshot *snapshot)
+{
+	jvm->snapshot.time_ns = snapshot->time_ns;
+	if (!snapshot_read(snapshot, jvm->compile_counter, &jvm->last_compile_id,
+			   sizeof jvm->last_compile_id))
+		jvm->last_compile_id = 0;
 	jvm->leases_revoked = false;
 	if (!jvm->java_heap)
 		jvm->java_heap = jvm_read_static(&jvm->memory, jvm->layout.java_heap);

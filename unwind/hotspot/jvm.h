@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/snapshot.h"
 #include "unwind/hotspot/layout.h"
 
 struct jvm_flags {
@@ -27,19 +28,21 @@ struct jvm {
 	struct layout layout;
 	struct jvm_flags flags;
 
-	struct stamp snapshot; /* its time, and the count of collections as of its walk */
-	bool leases_revoked;   /* for a second try at a walk that failed */
+	struct stamp snapshot;	  /* its time, and the count of collections as of its walk */
+	uint32_t last_compile_id; /* that had been given out by the time of the snapshot, or 0 */
+	bool leases_revoked;	  /* for a second try at a walk that failed */
 	uint64_t java_heap;
+	uint64_t compile_counter; /* where last_compile_id is to be copied from, or 0 */
 
 	/* What the caches hold. They are emptied together, between walks. */
 	struct interner strings;
 	size_t cached_bytes;
 };
 
-/* Call it once the JVM has parsed its arguments. */
-void jvm_read_flags(struct jvm *jvm);
+/* Reads the flags and finds the counter. Call it once the JVM has parsed its arguments. */
+void jvm_read_settings(struct jvm *jvm);
 
-void jvm_begin_walk(struct jvm *jvm, uint64_t snapshot_time_ns);
+void jvm_begin_walk(struct jvm *jvm, const struct snapshot *snapshot);
 
 /* Whether the process has ended, so that the caches are all there is. */
 bool jvm_is_gone(const struct jvm *jvm);

@@ -94,14 +94,15 @@ static uint64_t anchor_address(const struct hotspot *hotspot)
 	return hotspot->thread->address + hotspot->walker.jvm.layout.thread_anchor.value;
 }
 
-/* The anchor is valid only while the thread is held, so it has to come with the snapshot. */
-static void plan_anchor(const struct hotspot *hotspot, struct walk *walk)
+/* For what is valid only while the thread is held, and so has to come with the snapshot. */
+static void plan_read(struct walk *walk, enum plan_scope scope, enum capture_slot slot,
+		      uint64_t address, uint64_t size)
 {
 	const struct capture_read read = {
-		.start = {.base = CAPTURE_AT_ADDRESS, .offset = anchor_address(hotspot)},
-		.length = (uint16_t)hotspot->walker.jvm.layout.anchor_size.value,
+		.start = {.base = CAPTURE_AT_ADDRESS, .offset = address},
+		.length = (uint16_t)size,
 	};
-	walk_plan_read(walk, PLAN_FOR_THREAD, CAPTURE_RUNTIME_STATE, &read);
+	walk_plan_read(walk, scope, slot, &read);
 }
 
 static void begin(void *state, struct walk *walk)
@@ -120,7 +121,12 @@ static void begin(void *state, struct walk *walk)
 	walk->stack->thread_name = hotspot->thread->name;
 	if (!hotspot->thread->address)
 		return;
-	plan_anchor(hotspot, walk);
+	const struct jvm *jvm = &hotspot->walker.jvm;
+	plan_read(walk, PLAN_FOR_THREAD, CAPTURE_RUNTIME_STATE, anchor_address(hotspot),
+		  jvm->layout.anchor_size.value);
+	if (jvm->compile_counter)
+		plan_read(walk, PLAN_FOR_PROCESS, CAPTURE_RUNTIME_EXTRA, jvm->compile_counter,
+			  sizeof jvm->last_compile_id);
 	hotspot->knows_anchor =
 		walker_copied_anchor(&hotspot->walker, anchor_address(hotspot), &hotspot->anchor);
 }

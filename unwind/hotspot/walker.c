@@ -39,7 +39,7 @@ static void read_generated_code(struct walker *walker)
 	const bool had_heaps = walker->code.heap_count > 0;
 	code_cache_read_heaps(&walker->code, jvm);
 	if (walker->code.heap_count > 0 && !had_heaps)
-		jvm_read_flags(jvm);
+		jvm_read_settings(jvm);
 	walker->call_stub = read_call_stub(jvm);
 	interpreter_refresh(&walker->interpreter, jvm);
 }
@@ -55,7 +55,7 @@ bool walker_begin(struct walker *walker, const struct snapshot *snapshot)
 	}
 	if (!walker->has_run_java)
 		read_generated_code(walker);
-	jvm_begin_walk(&walker->jvm, snapshot->time_ns);
+	jvm_begin_walk(&walker->jvm, snapshot);
 	return walker->code.heap_count > 0;
 }
 
