@@ -22,6 +22,7 @@ EXTRA_DIST = README.md docs scripts tests/bench tests/e2e tests/programs tests/u
 
 include base/local.mk
 include trace/local.mk
+include trace/perf/local.mk
 include trace/probes/local.mk
 include symbols/local.mk
 include symbols/jit/local.mk

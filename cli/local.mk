@@ -1,6 +1,14 @@
 libprof_a_SOURCES += \
 	cli/advice.c \
 	cli/advice.h \
+	cli/annotate.c \
+	cli/annotate.h \
+	cli/annotate_code.c \
+	cli/annotate_code.h \
+	cli/annotate_costs.c \
+	cli/annotate_costs.h \
+	cli/annotate_source.c \
+	cli/annotate_source.h \
 	cli/closing_summary.c \
 	cli/closing_summary.h \
 	cli/commands.c \
@@ -37,12 +45,24 @@ libprof_a_SOURCES += \
 	cli/progress.h \
 	cli/publisher.c \
 	cli/publisher.h \
+	cli/push.c \
+	cli/push.h \
+	cli/push_http.c \
+	cli/push_http.h \
+	cli/push_queue.c \
+	cli/push_queue.h \
+	cli/push_settings.c \
+	cli/push_settings.h \
 	cli/record.c \
 	cli/recordings.c \
 	cli/recordings.h \
 	cli/report.c \
 	cli/run.c \
 	cli/run.h \
+	cli/runtime_files.c \
+	cli/runtime_files.h \
+	cli/runtime_switches.c \
+	cli/runtime_switches.h \
 	cli/session.c \
 	cli/session.h \
 	cli/shaped_profile.c \
@@ -51,6 +71,19 @@ libprof_a_SOURCES += \
 	cli/signals.h \
 	cli/targets.c \
 	cli/targets.h \
+	cli/top.c \
+	cli/top_choice.c \
+	cli/top_choice.h \
+	cli/top_log.c \
+	cli/top_log.h \
+	cli/top_screen.c \
+	cli/top_screen.h \
+	cli/top_state.c \
+	cli/top_state.h \
+	cli/top_table.c \
+	cli/top_table.h \
+	cli/top_window.c \
+	cli/top_window.h \
 	trace/inspect.c \
 	trace/inspect.h \
 	trace/process_list.c \

@@ -1,17 +1,10 @@
 libprof_a_SOURCES += \
-	cli/push.c \
-	cli/push.h \
-	cli/push_http.c \
-	cli/push_http.h \
-	cli/push_queue.c \
-	cli/push_queue.h \
-	cli/push_settings.c \
-	cli/push_settings.h \
 	report/breakdown.c \
 	report/breakdown.h \
 	report/data.c \
 	report/diff.c \
 	report/diff.h \
+	report/flame.h \
 	report/flat.c \
 	report/flat_diff.c \
 	report/folded.c \

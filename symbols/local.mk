@@ -1,12 +1,4 @@
 libprof_a_SOURCES += \
-	cli/annotate.c \
-	cli/annotate.h \
-	cli/annotate_code.c \
-	cli/annotate_code.h \
-	cli/annotate_costs.c \
-	cli/annotate_costs.h \
-	cli/annotate_source.c \
-	cli/annotate_source.h \
 	symbols/debug_files.c \
 	symbols/debug_files.h \
 	symbols/debug_info.c \
@@ -56,11 +48,7 @@ libprof_a_SOURCES += \
 	symbols/tls.c \
 	symbols/tls.h \
 	symbols/unpack.c \
-	symbols/unpack.h \
-	unwind/process_context.c \
-	unwind/process_context.h \
-	unwind/trace_context.c \
-	unwind/trace_context.h
+	symbols/unpack.h
 
 unit_tests += tests/unit/demangle_test
 unit_tests += tests/unit/dwarf_lines_test

@@ -23,6 +23,8 @@ libprof_a_SOURCES += \
 	unwind/machine.h \
 	unwind/plan.c \
 	unwind/plan.h \
+	unwind/process_context.c \
+	unwind/process_context.h \
 	unwind/rule.c \
 	unwind/rule.h \
 	unwind/signal_frame.c \
@@ -32,6 +34,8 @@ libprof_a_SOURCES += \
 	unwind/steppers.c \
 	unwind/steppers.h \
 	unwind/target.h \
+	unwind/trace_context.c \
+	unwind/trace_context.h \
 	unwind/unwinder.c \
 	unwind/unwinder.h \
 	unwind/walk.h

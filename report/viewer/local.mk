@@ -1,5 +1,4 @@
 libprof_a_SOURCES += \
-	report/flame.h \
 	report/viewer/boxes.c \
 	report/viewer/boxes.h \
 	report/viewer/caption.c \
@@ -16,20 +15,6 @@ libprof_a_SOURCES += \
 	report/viewer/palette.h \
 	report/viewer/svg.c
 
-libprof_a_SOURCES += \
-	cli/top.c \
-	cli/top_choice.c \
-	cli/top_choice.h \
-	cli/top_log.c \
-	cli/top_log.h \
-	cli/top_screen.c \
-	cli/top_screen.h \
-	cli/top_state.c \
-	cli/top_state.h \
-	cli/top_table.c \
-	cli/top_table.h \
-	cli/top_window.c \
-	cli/top_window.h
 
 unit_tests += tests/unit/flame_test tests/unit/top_test
 

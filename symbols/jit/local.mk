@@ -1,10 +1,5 @@
-include trace/perf/local.mk
 
 libprof_a_SOURCES += \
-	cli/runtime_files.c \
-	cli/runtime_files.h \
-	cli/runtime_switches.c \
-	cli/runtime_switches.h \
 	symbols/jit/beam.c \
 	symbols/jit/code_index.c \
 	symbols/jit/code_index.h \
