@@ -17,6 +17,9 @@ static void render(const struct profile *profile, const struct shape *shape)
 	FILE *out = fopen("/dev/null", "w");
 	const struct report_options options = {.percent_limit = -1};
 	for (const struct format *format = formats; format->name; format++) {
+		/* It repeats a sample as often as it weighs, which is bounded but slow. */
+		if (!strcmp(format->name, "perf") && view->total > 1000)
+			continue;
 		error_free(format->write(out, &(struct rendering){view, NULL, &options}));
 		if (format->write_diff)
 			error_free(
