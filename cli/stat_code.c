@@ -127,7 +127,7 @@ void stat_code_find(struct stat_code *code, const char *name, struct code_pieces
 			rank = loaded->rank;
 			if (function->part != PART_COLD)
 				vector_push(pieces, {loaded->module, loaded->bias, function->symbol,
-						     function->part});
+						     function->part, function->file_offset});
 		}
 	}
 }

@@ -25,6 +25,7 @@ struct code_piece {
 	uint64_t bias;
 	struct symbol symbol;
 	enum function_part part;
+	uint64_t file_offset;
 };
 
 struct code_pieces VECTOR_OF(struct code_piece);

@@ -31,7 +31,7 @@ void stat_meter_free(struct stat_meter *meter)
 	free(meter->was_found);
 }
 
-/* Whether a file with one of the functions has been mapped again, somewhere else. */
+/* Whether one of the functions has been mapped again, somewhere else. */
 static bool has_moved(struct stat_meter *meter, const struct probe_mapping *mapping)
 {
 	struct code_pieces pieces = {0};
@@ -40,6 +40,7 @@ static bool has_moved(struct stat_meter *meter, const struct probe_mapping *mapp
 	bool moved = false;
 	vector_foreach (piece, &pieces)
 		moved |= !strcmp(module_path(piece->module), mapping->path) &&
+			 piece->file_offset - mapping->file_offset < mapping->size &&
 			 piece->bias + piece->symbol.address - mapping->start >= mapping->size;
 	vector_free(&pieces);
 	return moved;
@@ -86,6 +87,7 @@ static struct error *apply(struct stat_meter *meter, struct stat_plan *plan)
 	tally_set_roles(meter->tally, &plan->roles, plan->traits);
 	for (size_t i = 0; i < meter->request.names->count; i++)
 		meter->was_found[i] |= plan->is_found[i];
+	meter->may_miss_threads = probes_may_miss_threads(meter->probes);
 	meter->counted_memory |= plan->counts_memory;
 	notes_add_all(&meter->notes, &plan->notes);
 	const struct stat_plan old = meter->plan;
@@ -124,7 +126,7 @@ static bool has_one_thread(pid_t pid)
 	       stat.thread_count == 1;
 }
 
-/* Returns in `*has_changed` whether the probes had to move. */
+/* `*has_changed` tells whether a function got new probes. */
 static struct error *look(struct stat_meter *meter, pid_t pid, bool *has_changed)
 {
 	const uint64_t now_ns = clock_now_ns();

@@ -14,7 +14,7 @@ struct stat_meter {
 	uint64_t fingerprint;
 	bool *was_found; /* for each name */
 	bool has_counter[HARDWARE_COUNTERS];
-	bool counted_memory;
+	bool counted_memory, may_miss_threads;
 
 	struct probes *probes; /* NULL once it has stopped */
 	struct tally *tally;

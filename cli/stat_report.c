@@ -80,6 +80,10 @@ static void gather_notes(const struct stat_meter *meter, struct notes *notes)
 			notes,
 			"calls may have been missed for %s, while the probes followed newly loaded code",
 			clock_format_duration(meter->blind_ns).text);
+	if (meter->may_miss_threads)
+		notes_add(
+			notes,
+			"threads started so fast while prof attached that some may have no probes; start the program with prof stat instead");
 	notes_add_all(notes, &meter->notes);
 	result_foreach(result, meter) if (result->figures.untimed) notes_add(
 		notes,
@@ -234,7 +238,8 @@ void stat_write_json(FILE *out, const struct stat_meter *meter)
 			       meter->plan.method == PROBE_BY_UPROBES ? "uprobes" : "breakpoints");
 	json_put_integer_member(out, "lost_events", meter->lost_events);
 	fprintf(out, ", \"exact\": %s, \"allocators_left_out\": [",
-		meter->lost_events || meter->blind_ns ? "false" : "true");
+		meter->lost_events || meter->blind_ns || meter->may_miss_threads ? "false"
+										 : "true");
 	vector_foreach (name, &meter->plan.allocators_left_out) {
 		fputs(name == meter->plan.allocators_left_out.items ? "" : ", ", out);
 		json_put_string(out, *name);

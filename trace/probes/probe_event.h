@@ -28,7 +28,7 @@ struct probe_hit {
 };
 
 struct probe_mapping {
-	uint64_t start, size;
+	uint64_t start, size, file_offset;
 	const char *path; /* valid while the event is being consumed */
 };
 

@@ -16,7 +16,7 @@
 enum { READING_PERIOD = 2000000 };
 
 /* Each pass finds the threads that were started by one which had no events yet. */
-enum { MOST_PASSES = 3 };
+enum { MOST_PASSES = 32, MOST_ATTEMPTS = 4 };
 
 const struct counter_kind hardware_counters[HARDWARE_COUNTERS] = {
 	{PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
@@ -174,6 +174,11 @@ int probes_fd(const struct probes *probes)
 	return probes->rings.poll_fd;
 }
 
+bool probes_may_miss_threads(const struct probes *probes)
+{
+	return probes->may_miss_threads;
+}
+
 bool probes_may_have_lost(const struct probes *probes)
 {
 	bool lost = false;
@@ -184,54 +189,82 @@ bool probes_may_have_lost(const struct probes *probes)
 	return lost;
 }
 
+/* One attempt at giving a set of events to every thread. */
+struct opening {
+	struct probes *probes;
+	const struct event_set *set;
+	struct descriptors *fds;
+	int pass;
+	bool is_doubtful; /* some thread may lack some event */
+	int code;	  /* an errno, or 0 */
+};
+
 /*
- * A thread that is `late` may have inherited the first of the events, or all. Its breakpoints are
- * opened from the last, so that those which find no register are the ones that it has already.
- * What it then reports twice is dropped on reading. Returns an errno, or 0.
+ * After the first pass a thread may have inherited the first of the events, or all. Its breakpoints
+ * are opened from the last, so that those which find no register are the ones that it has already.
+ * That holds for one generation only. What a thread reports twice is dropped on reading.
  */
-static int open_on_core(struct probes *probes, const struct event_set *set, pid_t tid, bool late,
-			const struct perf_ring *ring, struct descriptors *fds)
+static void open_on_core(struct opening *opening, pid_t tid, const struct perf_ring *ring)
 {
+	struct probes *probes = opening->probes;
+	const struct event_set *set = opening->set;
 	int leader = -1;
-	for (size_t i = 0; i < set->events.count; i++) {
-		const bool backwards = late && i >= set->counter_count;
+	for (size_t i = 0; i < set->events.count && !opening->code; i++) {
+		const bool backwards = opening->pass && i >= set->counter_count;
 		struct wanted_event event =
 			set->events.items[backwards ? set->events.count + set->counter_count - 1 - i
 						    : i];
 		const int fd = core_rings_open_event(&event.attributes, tid, ring->cpu, leader);
-		if (fd < 0)
-			return errno == ESRCH || (late && errno == ENOSPC) ? 0 : errno;
-		vector_push(fds, fd);
+		if (fd < 0) {
+			opening->is_doubtful |= errno == ENOSPC && opening->pass > 1;
+			opening->code =
+				errno == ESRCH || (errno == ENOSPC && opening->pass) ? 0 : errno;
+			return;
+		}
+		vector_push(opening->fds, fd);
 		if (set->counter_count && !i)
 			leader = fd;
 		if (ioctl(fd, PERF_EVENT_IOC_ID, &probes->newest_source) ||
 		    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
-			return errno;
+			opening->code = errno;
 		map_insert(&probes->sources, probes->newest_source)->number = event.kind;
 	}
-	return 0;
 }
 
+static void open_in_passes(struct opening *opening)
+{
+	const struct probes *probes = opening->probes;
+	struct pid_list tids = {0};
+	struct map done = {0};
+	bool found_more = true;
+	for (; found_more && opening->pass < MOST_PASSES; opening->pass++) {
+		const size_t known = done.count;
+		proc_list_ids(AT_FDCWD, proc_path(probes->pid, "task").text, &tids);
+		vector_foreach (tid, &tids)
+			if (!map_insert(&done, (uint64_t)*tid)->number++)
+				vector_foreach (core, &probes->rings.cores)
+					open_on_core(opening, *tid, &core->ring);
+		found_more = done.count > known;
+	}
+	opening->is_doubtful |= found_more;
+	vector_free(&tids);
+	map_free(&done);
+}
+
+/* Returns an errno, or 0. */
 static int open_on_threads(struct probes *probes, const struct event_set *set,
 			   struct descriptors *fds)
 {
-	struct pid_list tids = {0};
-	struct map done = {0};
-	int code = 0;
-	for (int pass = 0; pass < MOST_PASSES && !code; pass++) {
-		proc_list_ids(AT_FDCWD, proc_path(probes->pid, "task").text, &tids);
-		vector_foreach (tid, &tids) {
-			if (map_insert(&done, (uint64_t)*tid)->number++)
-				continue;
-			vector_foreach (core, &probes->rings.cores)
-				code = code ? code
-					    : open_on_core(probes, set, *tid, pass, &core->ring,
-							   fds);
+	for (int attempt = 1;; attempt++) {
+		struct opening opening = {probes, set, fds};
+		open_in_passes(&opening);
+		if (opening.code || !opening.is_doubtful || attempt == MOST_ATTEMPTS) {
+			probes->may_miss_threads |= opening.is_doubtful;
+			return opening.code;
 		}
+		close_all(fds);
+		probes->newest_closed_source = probes->newest_source;
 	}
-	vector_free(&tids);
-	map_free(&done);
-	return code;
 }
 
 /* For an ordinary user the counter of context switches stays 0, but their records do come. */

@@ -49,5 +49,8 @@ int probes_fd(const struct probes *probes);
 /* Hands over what has happened so far, and returns the time up to which that is complete. */
 uint64_t probes_read(struct probes *probes, probe_consumer *consume, void *context);
 
+/* Whether threads kept starting faster than they could be given their events. */
+bool probes_may_miss_threads(const struct probes *probes);
+
 /* Whether events may be missing that no PROBE_LOSS has told of. */
 bool probes_may_have_lost(const struct probes *probes);

@@ -27,6 +27,7 @@ struct probes {
 	size_t counter_count;
 
 	pid_t pid;
+	bool may_miss_threads;
 	struct descriptors watching, placed;
 	struct uprobes uprobes;
 	struct map sources; /* an event's id to the enum probe_event_kind of its samples */

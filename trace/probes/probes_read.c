@@ -104,7 +104,7 @@ static bool read_file_mapping(struct reader *body, struct probe_mapping *mapping
 	reader_u64(body);
 	mapping->start = reader_u64(body);
 	mapping->size = reader_u64(body);
-	reader_u64(body);
+	mapping->file_offset = reader_u64(body);
 	mapping->path = reader_string(body);
 	return mapping->path[0] == '/' && mapping->path[1] != '/';
 }

@@ -1,5 +1,6 @@
 #include "trace/probes/tally.h"
 
+#include <assert.h>
 #include <sys/param.h>
 
 #include "base/map.h"
@@ -139,10 +140,17 @@ static struct open_call *innermost(const struct call_stack *stack)
 	return stack->count ? &stack->items[stack->count - 1] : NULL;
 }
 
+static struct open_call pop(struct call_stack *stack)
+{
+	assert(stack->items && stack->count);
+	return stack->items[--stack->count];
+}
+
 static void finish_call(struct tally *tally, struct strand *strand, size_t function)
 {
 	struct call_stack *stack = &strand->stacks[function];
-	const struct meter cost = meter_since(strand->meter, &stack->items[--stack->count].start);
+	const struct open_call call = pop(stack);
+	const struct meter cost = meter_since(strand->meter, &call.start);
 	struct open_call *outer = innermost(stack);
 	if (outer) {
 		meter_add(&outer->within, &cost);
@@ -154,14 +162,14 @@ static void finish_call(struct tally *tally, struct strand *strand, size_t funct
 
 static void abandon_call(struct tally *tally, struct call_stack *stack, size_t function)
 {
-	const struct open_call *call = &stack->items[--stack->count];
+	const struct open_call call = pop(stack);
 	struct open_call *outer = innermost(stack);
 	if (outer) {
-		meter_add(&outer->within, &call->within);
-		outer->within_count += call->within_count;
+		meter_add(&outer->within, &call.within);
+		outer->within_count += call.within_count;
 		tally->figures[function].untimed++;
 	} else {
-		add_untimed_call(&tally->figures[function], call);
+		add_untimed_call(&tally->figures[function], &call);
 	}
 }
 

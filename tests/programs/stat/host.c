@@ -19,8 +19,9 @@ int main(int argc, char **argv)
 		for (; argc > 3 && access(argv[3], F_OK); usleep(1000))
 			call();
 		dlclose(library);
-		mmap((void *)((size_t)call & ~(size_t)4095), 4096, PROT_NONE,
-		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+		if (mmap((void *)((size_t)call & ~(size_t)4095), 4096, PROT_NONE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
+			return 1;
 	}
 	puts("done");
 	return 0;
