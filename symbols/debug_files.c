@@ -9,6 +9,9 @@
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 
+/* A sparse file costs its owner nothing, and its CRC would take hours. */
+#define LARGEST_CHECKED (UINT64_C(8) << 30)
+
 struct search {
 	const struct debug_query *query;
 	const char *build_id; /* that is wanted, or "" */
@@ -21,7 +24,7 @@ static bool belongs(const struct search *search, const struct elf_file *file)
 {
 	if (*search->build_id)
 		return !strcmp(search->build_id, file->build_id.hex);
-	return crc32_z(0, file->bytes, file->size) == search->crc;
+	return file->size <= LARGEST_CHECKED && crc32_z(0, file->bytes, file->size) == search->crc;
 }
 
 static void remember(char **kept, const char *path)
@@ -48,8 +51,12 @@ static void try_in_root(struct search *search, int root_fd, const char *path)
 	elf_file_free(file);
 }
 
+/* Who decides what lies in a directory. */
+enum keeper { KEPT_BY_SYSTEM, KEPT_BY_TARGET };
+
 /* A path into a chroot is followed from that root alone, so that no symlink leads out of it. */
-PRINTF_LIKE(2, 3) static void try_path(struct search *search, const char *format, ...)
+PRINTF_LIKE(3, 4)
+static void try_path(struct search *search, enum keeper keeper, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
@@ -59,7 +66,7 @@ PRINTF_LIKE(2, 3) static void try_path(struct search *search, const char *format
 	const char *inner = target_root_inner_path(root, path);
 	if (root)
 		try_in_root(search, root->fd, inner);
-	if (inner == path)
+	if (inner == path && (keeper == KEPT_BY_SYSTEM || target_root_allows_outside(root, path)))
 		try_in_root(search, AT_FDCWD, path);
 }
 
@@ -72,7 +79,8 @@ static void try_build_id(struct search *search)
 	AUTO_FREE char *directories = alloc_printf("%s:" SYSTEM_DIRECTORY, more ? more : "");
 	char *rest = directories;
 	for (const char *directory; (directory = strtok_r(rest, ":", &rest));)
-		try_path(search, "%s/.build-id/%.2s/%s.debug", directory, id, id + 2);
+		try_path(search, KEPT_BY_SYSTEM, "%s/.build-id/%.2s/%s.debug", directory, id,
+			 id + 2);
 }
 
 static char *directory_of(const char *path)
@@ -95,12 +103,13 @@ static void try_link(struct search *search)
 	const char *inner = target_root_inner_path(query->root, query->path);
 	AUTO_FREE char *inner_directory = directory_of(inner);
 	if (strcmp(name, text_basename(query->path)))
-		try_path(search, "%s/%s", directory, name);
-	try_path(search, "%s/.debug/%s", directory, name);
-	try_path(search, SYSTEM_DIRECTORY "%s/%s", inner_directory, name);
+		try_path(search, KEPT_BY_TARGET, "%s/%s", directory, name);
+	try_path(search, KEPT_BY_TARGET, "%s/.debug/%s", directory, name);
+	try_path(search, KEPT_BY_SYSTEM, SYSTEM_DIRECTORY "%s/%s", inner_directory, name);
 	/* Where /lib is a link to /usr/lib, packages may still use the former. */
 	if (text_starts_with(inner_directory, "/usr/"))
-		try_path(search, SYSTEM_DIRECTORY "%s/%s", inner_directory + strlen("/usr"), name);
+		try_path(search, KEPT_BY_SYSTEM, SYSTEM_DIRECTORY "%s/%s",
+			 inner_directory + strlen("/usr"), name);
 }
 
 static struct debug_file finish(struct search *search)
@@ -138,9 +147,9 @@ struct debug_file debug_files_find_shared(const struct debug_query *query, struc
 	try_build_id(&search);
 	AUTO_FREE char *directory = directory_of(query->path);
 	if (name[0] == '/')
-		try_path(&search, "%s", name);
+		try_path(&search, KEPT_BY_TARGET, "%s", name);
 	else
-		try_path(&search, "%s/%s", directory, name);
+		try_path(&search, KEPT_BY_TARGET, "%s/%s", directory, name);
 	return finish(&search);
 }
 

@@ -16,10 +16,12 @@ struct debug_info {
 };
 
 struct debug_info *debug_info_new(struct dwarf_file *file, const struct symbol_table *symbols,
-				  const char *owner, struct notes *notes)
+				  const struct target_root *root, const char *owner,
+				  struct notes *notes)
 {
 	struct debug_info *info = alloc_zeroed(1, sizeof *info);
-	info->units = (struct dwarf_units){.file = file, .owner = owner, .notes = notes};
+	info->units =
+		(struct dwarf_units){.file = file, .root = root, .owner = owner, .notes = notes};
 	info->symbols = symbols;
 	return info;
 }

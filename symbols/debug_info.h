@@ -5,12 +5,14 @@
 #include "base/text.h"
 #include "symbols/dwarf_file.h"
 #include "symbols/symbol_table.h"
+#include "symbols/target_root.h"
 
 struct debug_info;
 
 /* Everything that it is given must outlive it. `owner` is for the notes. */
 struct debug_info *debug_info_new(struct dwarf_file *file, const struct symbol_table *symbols,
-				  const char *owner, struct notes *notes);
+				  const struct target_root *root, const char *owner,
+				  struct notes *notes);
 void debug_info_free(struct debug_info *info);
 
 /* See module_prepare_name(). */

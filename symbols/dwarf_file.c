@@ -118,13 +118,21 @@ static struct error *make_stand_in(struct dwarf_file *file)
 	return NULL;
 }
 
-/* libdw would also look for the file that a link names, and without regard to the target's root. */
+/* libdw knows the section under several prefixes and suffixes. */
+bool dwarf_file_links_to_shared(const struct elf_file *file)
+{
+	vector_foreach (section, &file->sections)
+		if (strstr(elf_file_section_name(file, section), "gnu_debugaltlink"))
+			return true;
+	return false;
+}
+
 static bool needs_stand_in(const struct elf_file *file)
 {
 	vector_foreach (section, &file->sections)
 		if (unpacker_of(file, section).packing != PACKED_PLAINLY)
 			return true;
-	return elf_file_section(file, ".gnu_debugaltlink") || !dwarf_file_has_units(file);
+	return dwarf_file_links_to_shared(file) || !dwarf_file_has_units(file);
 }
 
 static struct error *begin(struct dwarf_file *file, struct elf_file *elf)

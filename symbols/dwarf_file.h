@@ -16,6 +16,9 @@ struct dwarf_file;
 bool dwarf_file_has_units(const struct elf_file *file);
 bool dwarf_file_has_frames(const struct elf_file *file);
 
+/* Given such a file, libdw would open whatever path it names, and outside the target's root. */
+bool dwarf_file_links_to_shared(const struct elf_file *file);
+
 /* NULL, with a note about `owner`, if it cannot be read. The ELF file must outlive it. */
 struct dwarf_file *dwarf_file_open(struct elf_file *elf, const char *owner, struct notes *notes);
 void dwarf_file_free(struct dwarf_file *file);

@@ -68,7 +68,21 @@ static void read_other_ranges(struct dwarf_units *units)
 	units->has_all_ranges = true;
 }
 
-/* libdw opens a .dwo file itself and checks its id, but it would wait on a FIFO. */
+/* libdw opens a .dwo file itself and checks its id, but it would follow a link or wait on a FIFO.
+ */
+static bool is_safe_for_libdw(const struct dwarf_units *units, const char *path)
+{
+	if (!target_root_allows_outside(units->root, path))
+		return false;
+	AUTO_CLOSE const int fd = files_open_regular(AT_FDCWD, path);
+	struct elf_file *file = NULL;
+	if (fd >= 0)
+		error_free(elf_file_map(fd, &file));
+	const bool is_safe = file && !file->sections_damaged && !dwarf_file_links_to_shared(file);
+	elf_file_free(file);
+	return is_safe;
+}
+
 static void find_split_tree(const struct dwarf_units *units, struct dwarf_unit *unit)
 {
 	const char *name = dwarf_tree_string(&unit->tree, DW_AT_dwo_name);
@@ -80,10 +94,9 @@ static void find_split_tree(const struct dwarf_units *units, struct dwarf_unit *
 	AUTO_FREE char *path = name[0] == '/' || !directory
 				       ? alloc_string(name)
 				       : alloc_printf("%s/%s", directory, name);
-	AUTO_CLOSE const int fd = files_open_regular(AT_FDCWD, path);
 	Dwarf_Die tree;
-	if (fd >= 0 && !dwarf_cu_info(unit->tree.cu, NULL, NULL, NULL, &tree, NULL, NULL, NULL) &&
-	    tree.addr)
+	if (is_safe_for_libdw(units, path) &&
+	    !dwarf_cu_info(unit->tree.cu, NULL, NULL, NULL, &tree, NULL, NULL, NULL) && tree.addr)
 		unit->tree = tree;
 	else
 		notes_add(

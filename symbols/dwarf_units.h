@@ -6,6 +6,7 @@
 #pragma once
 
 #include "symbols/dwarf_tree.h"
+#include "symbols/target_root.h"
 
 /* The function itself, which is number 0, or a call that is inlined in it. */
 struct dwarf_scope {
@@ -32,6 +33,7 @@ struct dwarf_unit {
 
 struct dwarf_units {
 	struct dwarf_file *file;
+	const struct target_root *root;
 	const char *owner;
 	struct notes *notes;
 	struct ranges ranges; /* by offset of the unit */

@@ -109,8 +109,8 @@ struct debug_info *module_debug_info(struct module *module)
 			module->notes,
 			"%s is shown without some inlined calls, as the file that dwz split from its debug information is missing",
 			module->path);
-	module->debug_info =
-		debug_info_new(module->dwarf, module_symbols(module), module->path, module->notes);
+	module->debug_info = debug_info_new(module->dwarf, module_symbols(module), module->root,
+					    module->path, module->notes);
 	return module->debug_info;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -39,4 +40,29 @@ const char *target_root_inner_path(const struct target_root *root, const char *p
 	const bool is_inside =
 		root && text_starts_with(path, root->path) && path[strlen(root->path)] == '/';
 	return is_inside ? path + strlen(root->path) : path;
+}
+
+static bool is_ours(const struct target_root *root)
+{
+	struct stat theirs;
+	struct stat ours;
+	return !fstat(root->fd, &theirs) && !stat("/", &ours) && theirs.st_dev == ours.st_dev &&
+	       theirs.st_ino == ours.st_ino;
+}
+
+static bool exists_without_links(const char *path)
+{
+	for (size_t length = 0; path[length];) {
+		length += 1 + strcspn(path + length + 1, "/");
+		AUTO_FREE char *start = alloc_substring(path, length);
+		struct stat status;
+		if (length >= PATH_MAX || lstat(start, &status) || S_ISLNK(status.st_mode))
+			return false;
+	}
+	return true;
+}
+
+bool target_root_allows_outside(const struct target_root *root, const char *path)
+{
+	return !root || is_ours(root) || exists_without_links(path);
 }

@@ -1,6 +1,7 @@
 /* A process's root directory, kept open by the modules that may need to look for files in it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct target_root {
@@ -19,3 +20,9 @@ void target_root_release(struct target_root *root);
  * a chroot. Returns the path from the process's own root: `path` itself, or its tail.
  */
 const char *target_root_inner_path(const struct target_root *root, const char *path);
+
+/*
+ * Whether prof may look in its own root for a path that the process chose. One with another root
+ * may share a directory with prof's, and a symlink there would lead out, so none is accepted.
+ */
+bool target_root_allows_outside(const struct target_root *root, const char *path);
