@@ -62,6 +62,19 @@ static uint64_t build_time(const struct listings *listings)
 	return (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
 }
 
+static uid_t builder_of(const struct listings *listings)
+{
+	uid_t builder = SOURCES_NO_BUILDER;
+	vector_foreach (listing, listings) {
+		struct stat status;
+		if (stat(module_path(listing->module), &status) ||
+		    (listing != listings->items && status.st_uid != builder))
+			return SOURCES_NO_BUILDER;
+		builder = status.st_uid;
+	}
+	return builder;
+}
+
 static void print_all(struct annotation *annotation, const struct listings *listings,
 		      const struct annotate_request *request, FILE *out)
 {
@@ -70,7 +83,8 @@ static void print_all(struct annotation *annotation, const struct listings *list
 		annotation->function, units_number(annotation->cost.total).text,
 		units_weight_name(view), units_percent(annotation->cost.total, view->total),
 		units_percent(annotation->cost.self, view->total));
-	struct sources sources = {.directory = request->source_directory};
+	struct sources sources = {.directory = request->source_directory,
+				  .builder = builder_of(listings)};
 	sources_print(&sources, annotation, build_time(listings), request->in_full, out);
 	vector_foreach (listing, listings)
 		listing_print(listing, annotation, &sources, request->in_full, out);

@@ -21,17 +21,21 @@ struct source {
 	uint64_t modified_unix_ns;
 };
 
-static int open_source(const struct sources *sources, const char *path)
+static int open_in_directory(const char *directory, const char *path)
 {
-	for (const char *end = path; sources->directory && end; end = strchr(end + 1, '/')) {
-		AUTO_FREE char *moved = alloc_printf("%s/%s", sources->directory, end);
+	for (const char *end = path; directory && end; end = strchr(end + 1, '/')) {
+		AUTO_FREE char *moved = alloc_printf("%s/%s", directory, end);
 		const int fd = files_open_regular(AT_FDCWD, moved);
-		if (fd >= 0)
+		if (fd >= 0 || !*end)
 			return fd;
-		if (!*end)
-			break;
 	}
-	return files_open_regular(AT_FDCWD, path);
+	return -1;
+}
+
+/* Whoever built a program chose its paths, and must not make root show them /etc/shadow. */
+static bool may_show(const struct sources *sources, const struct stat *file)
+{
+	return geteuid() || (file->st_mode & S_IROTH) || file->st_uid == sources->builder;
 }
 
 static const char *keep_line(struct sources *sources, struct text_slice line)
@@ -76,7 +80,10 @@ static struct error *read_lines(struct sources *sources, FILE *stream, struct so
 
 static struct error *read_source(struct sources *sources, const char *path, struct source *source)
 {
-	const int fd = open_source(sources, path);
+	int fd = open_in_directory(sources->directory, path);
+	const bool is_vouched_for = fd >= 0 && !strstr(path, "..");
+	if (fd < 0)
+		fd = files_open_regular(AT_FDCWD, path);
 	if (fd < 0)
 		return error_new("%s", errno == EINVAL ? "not a regular file" : strerror(errno));
 	struct stat status;
@@ -88,7 +95,11 @@ static struct error *read_source(struct sources *sources, const char *path, stru
 	}
 	source->modified_unix_ns =
 		(uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
-	struct error *error = read_lines(sources, stream, source);
+	struct error *error = NULL;
+	if (!is_vouched_for && !may_show(sources, &status))
+		error = error_new("it is private, and not the program's owner's");
+	else if (status.st_size) /* which keeps out /proc, with prof's own environment */
+		error = read_lines(sources, stream, source);
 	fclose(stream);
 	return error;
 }

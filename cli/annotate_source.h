@@ -3,9 +3,12 @@
 
 #include "cli/annotate_costs.h"
 
-/* The zero value is empty. */
+#define SOURCES_NO_BUILDER ((uid_t)-1)
+
+/* All but the first two members begin as zero. */
 struct sources {
 	const char *directory; /* where else to look, by ever shorter ends of a path; or NULL */
+	uid_t builder;	       /* who owns the annotated programs, or SOURCES_NO_BUILDER */
 	struct interner paths, texts;
 	VECTOR(struct source *) files; /* by number of the path */
 };
