@@ -22,8 +22,9 @@ static struct error *find_command(const char *name, const struct command **found
 	for (const struct command *command = commands; command->name; command++)
 		near_names_offer(&near, command->name);
 	AUTO_FREE char *names = near_names_finish(&near);
-	struct error *error =
-		error_new("%s: unknown %s", name, *name == '-' ? "option" : "command");
+	/* A misplaced option's value may hold a password. */
+	struct error *error = error_new("%.*s: unknown %s", (int)strcspn(name, "="), name,
+					*name == '-' ? "option" : "command");
 	return names ? error_with_remedy(error, "did you mean %s?", names)
 		     : error_with_remedy(error, "see 'prof --help'");
 }

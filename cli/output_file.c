@@ -16,6 +16,7 @@ enum place_kind { PLACE_STDOUT, PLACE_DIRECT, PLACE_NEW, PLACE_EXISTING };
 struct place {
 	enum place_kind kind;
 	char *path;
+	bool is_link;
 	struct stat status; /* for PLACE_EXISTING */
 };
 
@@ -39,12 +40,12 @@ static bool sudo_id(const char *variable, uint32_t *id)
 	return true;
 }
 
-/* In a shared directory, another user's link could point prof at any file. */
-static bool may_follow(const struct stat *link)
+/* In a shared directory, another user's link could point prof at any file, and a FIFO hold it. */
+static bool is_trusted(const struct stat *file)
 {
 	uid_t sudo_uid;
-	return link->st_uid == 0 || link->st_uid == geteuid() ||
-	       (sudo_id("SUDO_UID", &sudo_uid) && link->st_uid == sudo_uid);
+	return file->st_uid == 0 || file->st_uid == geteuid() ||
+	       (sudo_id("SUDO_UID", &sudo_uid) && file->st_uid == sudo_uid);
 }
 
 static bool names_a_descriptor(const char *name)
@@ -61,15 +62,13 @@ static struct error *find_place(const char *name, struct place *place)
 	place->kind = PLACE_NEW;
 	if (lstat(name, &place->status))
 		return errno == ENOENT && *name ? NULL : cannot_write(errno, name);
-	if (S_ISLNK(place->status.st_mode)) {
-		if (!may_follow(&place->status))
-			return error_with_remedy(
-				error_new("cannot write %s: it is another user's symbolic link",
-					  name),
-				"remove it, or name another file with -o");
-		if (stat(name, &place->status))
-			return errno == ENOENT ? NULL : cannot_write(errno, name);
-	}
+	place->is_link = S_ISLNK(place->status.st_mode);
+	if ((place->is_link || S_ISFIFO(place->status.st_mode)) && !is_trusted(&place->status))
+		return error_with_remedy(error_new("cannot write %s: it is another user's %s", name,
+						   place->is_link ? "symbolic link" : "FIFO"),
+					 "remove it, or name another file with -o");
+	if (place->is_link && stat(name, &place->status))
+		return errno == ENOENT ? NULL : cannot_write(errno, name);
 	if (S_ISDIR(place->status.st_mode))
 		return cannot_write(EISDIR, name);
 	if (faccessat(AT_FDCWD, name, W_OK, AT_EACCESS) &&
@@ -78,12 +77,15 @@ static struct error *find_place(const char *name, struct place *place)
 	place->kind = PLACE_DIRECT;
 	if (!S_ISREG(place->status.st_mode) || names_a_descriptor(name))
 		return NULL;
+	place->kind = PLACE_EXISTING;
+	/* What was no link is never followed, as its owner may have made it one since. */
+	if (!place->is_link)
+		return NULL;
 	char *resolved = realpath(name, NULL);
 	if (!resolved)
 		return cannot_write(errno, name);
 	free(place->path);
 	place->path = resolved;
-	place->kind = PLACE_EXISTING;
 	return NULL;
 }
 
@@ -91,7 +93,8 @@ static int open_direct(const struct place *place)
 {
 	if (place->kind == PLACE_STDOUT)
 		return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	return open(place->path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+	return open(place->path,
+		    O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | (place->is_link ? 0 : O_NOFOLLOW));
 }
 
 static char *directory_of(const char *path)
