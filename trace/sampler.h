@@ -38,6 +38,7 @@ struct sampled_thread {
 	uint32_t shown_plan_version;
 	enum thread_activity activity;
 	int32_t syscall;
+	uint64_t pc, sp;
 };
 
 struct sampled_process {

@@ -1,5 +1,6 @@
 
 #include <sys/param.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "trace/image.h"
@@ -52,10 +53,20 @@ static uint32_t weigh(const struct worker *worker, const struct thread *thread,
 				sampler->period_ns);
 }
 
+/* A sleep that a stop has cut into goes on as restart_syscall, which tells nobody anything. */
+static void name_restarted_call(const struct sampled_thread *state, struct snapshot *snapshot)
+{
+	const uint64_t *values = snapshot->registers.values;
+	if (snapshot->syscall == SYS_restart_syscall && state->syscall >= 0 &&
+	    values[REGISTER_PC] == state->pc && values[REGISTER_SP] == state->sp)
+		snapshot->syscall = state->syscall;
+}
+
 void sampler_send(struct worker *worker, struct thread *thread, struct snapshot *snapshot)
 {
 	const struct sampler *sampler = sampler_of(worker);
 	struct sampled_thread *state = sampled(thread);
+	name_restarted_call(state, snapshot);
 	state->shown = false;
 	snapshot->weight = weigh(worker, thread, snapshot);
 	if (!snapshot->weight && !sampler_round_awaits(sampler, thread))
@@ -72,6 +83,8 @@ void sampler_send(struct worker *worker, struct thread *thread, struct snapshot 
 	state->shown_plan_version = sampler_plan_version(thread);
 	state->activity = snapshot->activity;
 	state->syscall = snapshot->syscall;
+	state->pc = snapshot->registers.values[REGISTER_PC];
+	state->sp = snapshot->registers.values[REGISTER_SP];
 }
 
 static enum thread_activity activity_in_state(char state)

@@ -16,11 +16,12 @@ enum { LARGEST_TRANSFER_BYTES = 0x7ffff000, NONE = -1 };
 
 /* Where a call has its bytes. */
 enum layout {
-	IN_BUFFER,  /* fd, address, size */
-	IN_VECTOR,  /* fd, iovecs, count */
-	IN_MESSAGE, /* fd, msghdr */
-	IN_RANDOM,  /* address, size */
-	IN_FILE,    /* the kernel advances the offsets, and only the size has to change */
+	IN_BUFFER,   /* fd, address, size */
+	IN_VECTOR,   /* fd, iovecs, count */
+	IN_MESSAGE,  /* fd, msghdr */
+	IN_MESSAGES, /* fd, mmsghdrs, count; what is counted is messages */
+	IN_RANDOM,   /* address, size */
+	IN_FILE,     /* the kernel advances the offsets, and only the size has to change */
 	IN_NOTHING,
 };
 
@@ -42,6 +43,7 @@ static const struct transfer_call calls[] = {
 	{SYS_preadv, SYS_read, IN_VECTOR, READS, NONE, NONE},
 	{SYS_recvfrom, SYS_recvfrom, IN_BUFFER, READS, 2, 3},
 	{SYS_recvmsg, SYS_recvfrom, IN_MESSAGE, READS, NONE, 2},
+	{SYS_recvmmsg, SYS_recvmmsg, IN_MESSAGES, READS, 2, 3},
 	{SYS_write, SYS_write, IN_BUFFER, WRITES, 2, NONE},
 	{SYS_pwrite64, SYS_pwrite64, IN_BUFFER, WRITES, 2, NONE},
 	{SYS_writev, SYS_write, IN_VECTOR, WRITES, NONE, NONE},
@@ -101,12 +103,17 @@ static bool is_all_or_nothing(struct transfer *transfer, pid_t tid, const uint64
 {
 	const struct transfer_call *call = transfer->call;
 	const uint64_t flags = message_flags(call, arguments);
+	const int fd = (int)arguments[0];
+	transfer->on_socket = call->layout == IN_MESSAGES;
 	if (call->layout == IN_RANDOM || call->number == SYS_copy_file_range)
 		return true;
+	/* A recvmmsg that is cut short also leaves its interruption for the next call to report. */
+	if (call->layout == IN_MESSAGES)
+		return !(flags & (MSG_DONTWAIT | MSG_WAITFORONE | MSG_PEEK | MSG_ERRQUEUE)) &&
+		       !arguments[4] && descriptor_blocks(tid, fd);
 	if (flags & (MSG_DONTWAIT | MSG_PEEK | MSG_OOB | MSG_ERRQUEUE | MSG_FASTOPEN) ||
 	    (call->direction == READS && call->flags_argument != NONE && !(flags & MSG_WAITALL)))
 		return false;
-	const int fd = (int)arguments[0];
 	switch (descriptor_kind(tid, fd)) {
 	case DESCRIPTOR_MEMORY_DEVICE:
 		/* /dev/kmsg, which gives a line at a time, is one too: the others stop at a page.
@@ -157,6 +164,8 @@ static bool find_rest(const struct transfer *transfer, pid_t tid, uint64_t *argu
 		return find_rest_of_vector(transfer, tid, arguments);
 	if (call->layout == IN_BUFFER || call->layout == IN_RANDOM)
 		arguments[call->size_argument - 1] += transfer->done_bytes;
+	if (call->layout == IN_MESSAGES)
+		arguments[1] += transfer->done_bytes * sizeof(struct mmsghdr);
 	if (call->size_argument != NONE)
 		arguments[call->size_argument] = transfer->wanted_bytes - transfer->done_bytes;
 	return true;

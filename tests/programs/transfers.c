@@ -112,6 +112,20 @@ static bool recvmsg_waitall(void)
 	return arrived(recvmsg(near_end, &message, MSG_WAITALL), partner);
 }
 
+static bool many_datagrams(void)
+{
+	enum { COUNT = SIZE / 4096 };
+	struct iovec pieces[COUNT];
+	struct mmsghdr messages[COUNT];
+	for (int i = 0; i < COUNT; i++) {
+		pieces[i] = (struct iovec){received + i * 4096, 4096};
+		messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &pieces[i], .msg_iovlen = 1}};
+	}
+	connect_ends(SOCK_DGRAM);
+	const pthread_t partner = start_thread(send_all);
+	return arrived(4096L * recvmmsg(near_end, messages, COUNT, 0, NULL), partner);
+}
+
 static bool terminal_write(void)
 {
 	struct termios raw;
@@ -223,11 +237,11 @@ static const struct {
 	const char *name;
 	bool (*run)(void);
 } cases[] = {
-	CASE(pipe_writev),	CASE(socket_sendmsg),	 CASE(socket_sendfile),
-	CASE(recv_waitall),	CASE(recvmsg_waitall),	 CASE(terminal_write),
-	CASE(short_datagram),	CASE(short_nonblocking), CASE(short_by_handler),
-	CASE(eintr_by_handler), CASE(queued_signals),	 CASE(connect_timeout),
-	CASE(ignored_signals),
+	CASE(pipe_writev),	CASE(socket_sendmsg),	CASE(socket_sendfile),
+	CASE(recv_waitall),	CASE(recvmsg_waitall),	CASE(terminal_write),
+	CASE(many_datagrams),	CASE(short_datagram),	CASE(short_nonblocking),
+	CASE(short_by_handler), CASE(eintr_by_handler), CASE(queued_signals),
+	CASE(connect_timeout),	CASE(ignored_signals),
 };
 
 int main(int argc, char **argv)
