@@ -69,6 +69,11 @@ bool ring_write(struct ring *ring, const void *bytes, size_t size)
 	return true;
 }
 
+bool ring_is_empty(const struct ring *ring)
+{
+	return oldest_position(ring) >= ring->written;
+}
+
 void *ring_peek(struct ring *ring)
 {
 	const uint64_t written = ring->written;

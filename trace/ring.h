@@ -17,6 +17,9 @@ void ring_free(struct ring *ring);
 /* Fails if there is no room. */
 bool ring_write(struct ring *ring, const void *bytes, size_t size);
 
+/* For the writer: whether the reader has released every message. */
+bool ring_is_empty(const struct ring *ring);
+
 /* The oldest message, aligned to 8 bytes, or NULL. It is the reader's until ring_release(). */
 void *ring_peek(struct ring *ring);
 void ring_release(struct ring *ring);

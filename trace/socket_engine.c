@@ -116,13 +116,22 @@ static void forget_lost(struct worker *worker)
 	vector_free(&tids);
 }
 
+static void allow_exits(struct socket_tracing *engine)
+{
+	vector_foreach (tid, &engine->exiting)
+		tracee_run_to_syscall(&(struct stop){.tid = *tid, .kind = STOP_SYSCALL});
+	engine->exiting.count = 0;
+}
+
 static uint64_t advance(struct worker *worker, uint64_t now_ns)
 {
 	struct socket_tracing *engine = socket_engine_of(worker);
 	if (worker->news_is_left)
 		serve_in_turn(worker);
+	if (now_ns >= engine->exit_due_ns || ring_is_empty(worker->stream.ring))
+		allow_exits(engine);
 	if (now_ns < engine->attach_due_ns)
-		return engine->attach_due_ns;
+		return engine->exiting.count ? now_ns + 2 * NS_PER_MS : engine->attach_due_ns;
 	engine->attach_due_ns = now_ns + ATTACH_INTERVAL_NS;
 	if (engine->stopped_ns) {
 		forget_lost(worker);
@@ -139,6 +148,7 @@ static void stop(struct worker *worker)
 {
 	struct socket_tracing *engine = socket_engine_of(worker);
 	engine->stopped_ns = clock_now_ns();
+	allow_exits(engine);
 	map_foreach (entry, &engine->followed) {
 		struct followed *followed = entry->pointer;
 		followed->is_leaving = true;

@@ -29,6 +29,8 @@ struct followed {
 struct socket_tracing {
 	struct map followed; /* by tid */
 	struct peer_cache peers;
+	struct pid_list exiting; /* held until the front has caught up */
+	uint64_t exit_due_ns;
 	uint64_t attach_due_ns;
 	uint64_t stopped_ns;
 };

@@ -10,6 +10,8 @@
 #include "trace/permission.h"
 #include "trace/socket_engine.h"
 
+#define EXIT_PATIENCE_NS (5 * NS_PER_S)
+
 /* One stop, and the call that it finishes, which is sent once the thread runs again. */
 struct turn {
 	struct worker *worker;
@@ -185,6 +187,20 @@ static void resume(struct turn *turn)
 	}
 }
 
+/* The front reads a JIT's code and tables from the live process, and may still need them. */
+static bool put_off_exit(const struct turn *turn)
+{
+	struct socket_tracing *engine = socket_engine_of(turn->worker);
+	if (stop_syscall(&turn->stop) != SYS_exit_group || turn->followed->is_leaving ||
+	    !turn->thread || !turn->thread->process->image.generates_code)
+		return false;
+	if (!engine->exiting.count)
+		engine->exit_due_ns = turn->now_ns + EXIT_PATIENCE_NS;
+	vector_push(&engine->exiting, turn->stop.tid);
+	tracee_reap_stop(turn->stop.tid);
+	return true;
+}
+
 static void take_exec(struct turn *turn)
 {
 	struct worker *worker = turn->worker;
@@ -225,7 +241,8 @@ static void take_turn(struct turn *turn)
 		exit_call(turn);
 	} else if (stop->kind == STOP_SYSCALL) {
 		enter_call(turn);
-		tracee_run_to_syscall(stop);
+		if (!put_off_exit(turn))
+			tracee_run_to_syscall(stop);
 	} else if (stop->kind == STOP_EVENT) {
 		if (stop->event == PTRACE_EVENT_EXEC)
 			take_exec(turn);

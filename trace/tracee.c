@@ -93,6 +93,11 @@ bool tracee_has_stopped(pid_t tid, int *status)
 	return news.si_pid && news.si_code == CLD_TRAPPED;
 }
 
+void tracee_reap_stop(pid_t tid)
+{
+	waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+}
+
 bool tracee_read_stop(pid_t tid, int status, struct stop *stop)
 {
 	stop->tid = tid;
@@ -106,7 +111,7 @@ bool tracee_read_stop(pid_t tid, int status, struct stop *stop)
 		stop->kind = stop->signal_number == (SIGTRAP | 0x80) ? STOP_SYSCALL : STOP_SIGNAL;
 	/* After an exec has changed a thread's id, ptrace refuses it until the stop is reaped. */
 	if (stop->event == PTRACE_EVENT_EXEC)
-		waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+		tracee_reap_stop(tid);
 	return !ptrace(PTRACE_GETREGS, tid, 0, &stop->registers);
 }
 

@@ -74,6 +74,9 @@ void tracee_run_to_syscall(const struct stop *stop);
 /* Leaves a thread in its group stop, and reports the end of that as another stop. */
 void tracee_listen(const struct stop *stop);
 
+/* Keeps wait from reporting the stop again, so that the thread can be left in it. */
+void tracee_reap_stop(pid_t tid);
+
 /* At an exec, the id that the thread had before. */
 pid_t tracee_event_id(const struct stop *stop);
 

@@ -16,6 +16,7 @@
 #include "trace/image.h"
 #include "trace/permission.h"
 #include "trace/protocol.h"
+#include "trace/tracee.h"
 
 #define RETRY_SENDING_NS (5 * NS_PER_MS)
 
@@ -67,7 +68,7 @@ static void take_child_news(struct worker *worker, const siginfo_t *news)
 	const pid_t tid = news->si_pid;
 
 	if (news->si_code == CLD_STOPPED) {
-		waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+		tracee_reap_stop(tid);
 		worker_report_job_stop(worker, tid, news->si_status);
 		return;
 	}

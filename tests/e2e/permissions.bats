@@ -119,7 +119,8 @@ start_container() {
 }
 
 @test "a filter that forbids ptrace, before the command runs" {
-	refused seccomp --cap-add "$(program forbid)" ptrace \
+	# LeakSanitizer needs ptrace too.
+	ASAN_OPTIONS=detect_leaks=0 refused seccomp --cap-add "$(program forbid)" ptrace \
 		"$PROF" record -o out.folded -- touch ran
 	[[ ! -e ran ]]
 }
