@@ -41,13 +41,18 @@ static void fail(struct stat_run *run, struct error *error)
 	run->failure = error_first(run->failure, error);
 }
 
-/* Fails for a missing name that is not worth waiting for. */
-static struct error *check_missing(struct stat_meter *meter, bool more_code_may_come)
+/* Fails for a missing name that is not worth waiting for. Only the first look is thorough. */
+static struct error *check_missing(const struct stat_run *run, bool is_first_look)
 {
+	struct stat_meter *meter = run->meter;
 	for (size_t i = 0; i < meter->request.names->count; i++) {
 		const char *name = meter->request.names->items[i];
-		if (!meter->was_found[i] &&
-		    (!more_code_may_come || stat_missing_is_jit(&meter->code, name)))
+		if (meter->was_found[i])
+			continue;
+		if (stat_missing_is_jit(&meter->code, name) ||
+		    (is_first_look &&
+		     (!stat_missing_may_come(&meter->code, run->options->command) ||
+		      stat_missing_is_inlined(&meter->code, name))))
 			return stat_missing_explain(&meter->code, name);
 	}
 	return NULL;
@@ -61,9 +66,8 @@ static enum escort_verdict visit_process(void *context, pid_t pid)
 	struct stat_meter *meter = run->meter;
 	const bool is_first = !run->visits++, had_process = meter->pid;
 	fail(run, stat_meter_offer(meter, pid));
-	if (!run->failure && stat_meter_missing(meter))
-		fail(run,
-		     check_missing(meter, !is_first || stat_missing_may_come(&meter->code, true)));
+	if (!run->failure)
+		fail(run, check_missing(run, is_first));
 	if (run->failure && is_first)
 		kill(pid, SIGKILL);
 	if (!had_process && meter->pid && pid != run->escort.child.pid)
@@ -113,8 +117,7 @@ static struct error *attach_process(struct stat_run *run)
 	if (run->process_fd < 0)
 		return error_from_errno(errno, "cannot attach to %d", pid);
 	TRY(stat_meter_attach(meter, pid));
-	if (stat_meter_missing(meter))
-		TRY(check_missing(meter, stat_missing_may_come(&meter->code, false)));
+	TRY(check_missing(run, true));
 	if (run->options->quiet)
 		return NULL;
 	if (stat_meter_missing(meter))

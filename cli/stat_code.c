@@ -104,6 +104,20 @@ bool stat_code_read(struct stat_code *code, pid_t pid)
 	return true;
 }
 
+/* Reports call a function without a symbol "[libz.so.1+0x3a40]". */
+static void find_unnamed(struct module *module, const char *name, struct module_functions *found)
+{
+	AUTO_FREE char *prefix = alloc_printf("[%s+0x", text_basename(module_path(module)));
+	if (!text_starts_with(name, prefix))
+		return;
+	char *end;
+	const uint64_t address = strtoull(name + strlen(prefix), &end, 16);
+	struct range bounds;
+	if (!strcmp(end, "]") && module_eh_function_at(module, address, &bounds) &&
+	    bounds.start == address)
+		vector_push(found, {.symbol = {"", address, bounds.end - address}});
+}
+
 static const struct module_functions *find_in_module(struct stat_code *code, struct module *module,
 						     const char *name)
 {
@@ -112,6 +126,7 @@ static const struct module_functions *find_in_module(struct stat_code *code, str
 	if (!entry->pointer) {
 		entry->pointer = alloc_zeroed(1, sizeof(struct module_functions));
 		module_find_functions(module, name, entry->pointer, NULL);
+		find_unnamed(module, name, entry->pointer);
 	}
 	return entry->pointer;
 }

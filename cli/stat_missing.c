@@ -72,6 +72,19 @@ bool stat_missing_is_jit(const struct stat_code *code, const char *name)
 	       is_in_perf_map(code, name);
 }
 
+static bool find_inlined(const struct stat_code *code, const char *name, struct near_names *near)
+{
+	vector_foreach (seen, &code->seen)
+		if (seen->rank == RANK_PROGRAM && module_has_inlined(seen->module, name, near))
+			return true;
+	return false;
+}
+
+bool stat_missing_is_inlined(const struct stat_code *code, const char *name)
+{
+	return find_inlined(code, name, NULL);
+}
+
 static struct error *with_focus_remedy(struct error *error, const char *name)
 {
 	return error_with_remedy(
@@ -87,13 +100,10 @@ struct error *stat_missing_explain(struct stat_code *code, const char *name)
 			name);
 	struct near_names near = {.wanted = name};
 	struct module_functions found = {0};
-	bool is_inlined = false;
-	vector_foreach (seen, &code->seen) {
+	vector_foreach (seen, &code->seen)
 		if (seen->rank != RANK_SYSTEM)
 			module_find_functions(seen->module, name, &found, &near);
-		is_inlined = is_inlined || (seen->rank == RANK_PROGRAM &&
-					    module_has_inlined(seen->module, name, &near));
-	}
+	const bool is_inlined = find_inlined(code, name, &near);
 	vector_free(&found);
 	AUTO_FREE char *names = near_names_finish(&near);
 	if (is_inlined)

@@ -299,6 +299,14 @@ has_no_uprobes() {
 	wait "$PID" && fail "the command was not ended" || (($? == 143))
 }
 
+@test "a function without a symbol goes by the name that reports give it" {
+	local address
+	address=$(nm "$(program calls)" | awk '$3 == "nap" { print $1 }')
+	strip -o bare "$(program calls)"
+	as_user --function "$(printf '[bare+0x%x]' "0x$address")" -- ./bare 5
+	overall '.functions[0] | .calls == 5 and .wall_p50_ns >= 2e6'
+}
+
 @test "a wrong name gets near ones, and an inlined one is sent to report --focus" {
 	run -125 as_user --function computr -- "$(program calls)" 1
 	assert_contains "$output" "did you mean compute"
