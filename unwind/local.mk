@@ -11,6 +11,8 @@ libprof_a_SOURCES += \
 	unwind/exit_analysis.h \
 	unwind/expression.c \
 	unwind/expression.h \
+	unwind/function_exits.c \
+	unwind/function_exits.h \
 	unwind/go.c \
 	unwind/go.h \
 	unwind/landmarks.c \
@@ -44,3 +46,4 @@ unit_tests += tests/unit/unwind_code_test
 unit_tests += tests/unit/unwind_reference_test
 
 EXTRA_DIST += tests/unit/unwind_image.h
+unit_tests += tests/unit/function_exits_test

@@ -28,9 +28,7 @@ libprof_a_SOURCES += \
 	trace/probes/tally.c \
 	trace/probes/tally.h \
 	trace/probes/uprobes.c \
-	trace/probes/uprobes.h \
-	unwind/function_exits.c \
-	unwind/function_exits.h
+	trace/probes/uprobes.h
+
 unit_tests += tests/unit/tally_test
-unit_tests += tests/unit/function_exits_test
 unit_tests += tests/unit/probes_test
