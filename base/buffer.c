@@ -37,3 +37,18 @@ void buffer_free(struct buffer *buffer)
 {
 	vector_free(buffer);
 }
+
+void buffer_add_base64(struct buffer *buffer, const void *bytes, size_t size)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	for (size_t at = 0; at < size; at += 3) {
+		const size_t left = size - at;
+		uint32_t group = 0;
+		for (size_t i = 0; i < 3; i++)
+			group = group << 8 | (i < left ? ((const uint8_t *)bytes)[at + i] : 0);
+		for (size_t i = 0; i < 4; i++)
+			vector_push(buffer,
+				    (char)(i <= left ? digits[group >> (18 - 6 * i) & 63] : '='));
+	}
+}

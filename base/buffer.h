@@ -16,6 +16,8 @@ void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2
 /* Unsigned LEB128, which is also protobuf's varint. */
 void buffer_add_varint(struct buffer *buffer, uint64_t number);
 
+void buffer_add_base64(struct buffer *buffer, const void *bytes, size_t size);
+
 /* The contents followed by a NUL that is not counted; valid until the buffer changes. */
 NEVER_NULL char *buffer_string(struct buffer *buffer);
 

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/alloc.h"
 
@@ -18,21 +17,21 @@ static const struct unit {
 };
 enum { WRITTEN_UNITS = 4 };
 
-static uint64_t read_clock(clockid_t clock)
+uint64_t clock_read_ns(clockid_t clock)
 {
 	struct timespec time;
 	clock_gettime(clock, &time);
-	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+	return clock_ns_of(time);
 }
 
 uint64_t clock_now_ns(void)
 {
-	return read_clock(CLOCK_MONOTONIC);
+	return clock_read_ns(CLOCK_MONOTONIC);
 }
 
 uint64_t clock_unix_ns(void)
 {
-	return read_clock(CLOCK_REALTIME);
+	return clock_read_ns(CLOCK_REALTIME);
 }
 
 bool clock_parse_duration(const char *text, uint64_t *duration_ns)

@@ -3,11 +3,23 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
+static inline uint64_t clock_ns_of(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
+static inline struct timespec clock_timespec_of(uint64_t time_ns)
+{
+	return (struct timespec){(time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S)};
+}
+
+uint64_t clock_read_ns(clockid_t clock);
 uint64_t clock_now_ns(void);
 uint64_t clock_unix_ns(void);
 

@@ -71,6 +71,12 @@ const char *text_basename(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+char *text_directory(const char *path)
+{
+	const size_t length = (size_t)(text_basename(path) - path);
+	return length ? alloc_substring(path, length - 1) : alloc_string(".");
+}
+
 enum { LONGEST_COMPARED = 128, MOST_TYPOS = 3 };
 
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)

@@ -20,6 +20,9 @@ bool text_ends_with(const char *string, const char *suffix);
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 
+/* What precedes it: "" for the root, and "." if there is no slash. The caller frees it. */
+NEVER_NULL char *text_directory(const char *path);
+
 /* Collects the few candidates that are nearest to a name which was not found. */
 struct near_names {
 	const char *wanted;

@@ -59,7 +59,7 @@ static uint64_t build_time(const struct listings *listings)
 	struct stat status;
 	if (!listings->count || stat(module_path(listings->items[0].module), &status))
 		return 0;
-	return (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+	return clock_ns_of(status.st_mtim);
 }
 
 static uid_t builder_of(const struct listings *listings)

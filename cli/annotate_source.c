@@ -93,8 +93,7 @@ static struct error *read_source(struct sources *sources, const char *path, stru
 		close(fd);
 		return error;
 	}
-	source->modified_unix_ns =
-		(uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+	source->modified_unix_ns = clock_ns_of(status.st_mtim);
 	struct error *error = NULL;
 	if (!is_vouched_for && !may_show(sources, &status))
 		error = error_new("it is private, and not the program's owner's");

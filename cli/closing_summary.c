@@ -5,17 +5,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/units.h"
 #include "report/summary.h"
 
 #define DURATION(ns) (clock_format_duration(ns).text)
 
 enum { LONGEST_DESCRIPTION = 60 };
-
-/* Rounded down, so that "100.0%" means all. */
-static double percent(double share)
-{
-	return floor(share * 1000 + 1e-6) / 10;
-}
 
 static void write_heading(FILE *out, const struct session *session)
 {
@@ -23,16 +18,16 @@ static void write_heading(FILE *out, const struct session *session)
 	uint64_t elapsed_ns = 0;
 	vector_foreach (run_ns, &session->elapsed_ns)
 		elapsed_ns += *run_ns;
-	const bool cut = strlen(session->description) > LONGEST_DESCRIPTION;
-	AUTO_FREE char *start = alloc_substring(session->description, LONGEST_DESCRIPTION);
-	AUTO_FREE char *description = text_printable(start);
+	AUTO_FREE char *description = text_printable(session->description);
+	const size_t length = units_fitting_length(description, LONGEST_DESCRIPTION);
 	const uint64_t total = session->pipeline.tally.total;
 	if (options->event == EVENT_SOCKET)
 		fprintf(out, "prof: %" PRIu64 " socket calls", total);
 	else
 		fprintf(out, "prof: %" PRIu64 " samples of %s time at %" PRIu32 " Hz", total,
 			options->event == EVENT_WALL ? "wall" : "CPU", options->frequency_hz);
-	fprintf(out, " in %s: %s%s\n", DURATION(elapsed_ns), description, cut ? "..." : "");
+	fprintf(out, " in %s: %.*s%s\n", DURATION(elapsed_ns), (int)length, description,
+		description[length] ? "..." : "");
 }
 
 static void write_runs(FILE *out, const struct session *session)
@@ -54,11 +49,11 @@ static void write_quality(FILE *out, const struct session *session, const struct
 {
 	if (view->total <= 0)
 		return;
-	fprintf(out, "  stacks:  %.1f%% whole, ", percent(view->whole_share));
+	fprintf(out, "  stacks:  %.1f%% whole, ", units_percent_at_least(view->whole_share));
 	if (session->pipeline.tally.without_runtime_names)
 		fputs("but a runtime's own functions are not named\n", out);
 	else
-		fprintf(out, "%.1f%% of frames named\n", percent(view->named_share));
+		fprintf(out, "%.1f%% of frames named\n", units_percent_at_least(view->named_share));
 }
 
 static void write_time(FILE *out, const struct session *session)

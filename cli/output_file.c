@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -97,12 +96,6 @@ static int open_direct(const struct place *place)
 		    O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | (place->is_link ? 0 : O_NOFOLLOW));
 }
 
-static char *directory_of(const char *path)
-{
-	AUTO_FREE char *copy = alloc_string(path);
-	return alloc_string(dirname(copy));
-}
-
 /* Ownership and mode are a courtesy: a file system that has neither still takes the profile. */
 static void set_owner_and_mode(int fd, const struct place *place)
 {
@@ -116,7 +109,7 @@ static void set_owner_and_mode(int fd, const struct place *place)
 
 static int create_beside(const struct place *place, char **temporary)
 {
-	AUTO_FREE char *directory = directory_of(place->path);
+	AUTO_FREE char *directory = text_directory(place->path);
 	*temporary = alloc_printf(
 		"%s/.prof-%016llx.tmp", directory,
 		(unsigned long long)hash_number(clock_now_ns() ^ (uint64_t)getpid() << 40));
@@ -192,8 +185,8 @@ struct error *output_file_open_in_place(const char *name, int *fd)
 
 struct error *output_file_open_scratch(const char *name, int *fd)
 {
-	AUTO_FREE char *directory = directory_of(name);
-	const char *const places[] = {directory, "/var/tmp"};
+	AUTO_FREE char *directory = text_directory(name);
+	const char *const places[] = {*directory ? directory : "/", "/var/tmp"};
 	*fd = -1;
 	for (size_t i = 0; i < ARRAY_LENGTH(places) && *fd < 0; i++)
 		*fd = open(places[i], O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);

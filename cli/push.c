@@ -61,20 +61,6 @@ static void put_id(FILE *out, const struct buffer *part)
 		high >> 32, high >> 16 & 0xffff, high & 0xfff, low >> 52, low & 0xffffffffffff);
 }
 
-static void put_base64(FILE *out, const struct buffer *bytes)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	for (size_t at = 0; at < bytes->count; at += 3) {
-		const size_t left = bytes->count - at;
-		uint32_t group = 0;
-		for (size_t i = 0; i < 3; i++)
-			group = group << 8 | (i < left ? (uint8_t)bytes->items[at + i] : 0);
-		for (size_t i = 0; i < 4; i++)
-			putc(i <= left ? digits[group >> (18 - 6 * i) & 63] : '=', out);
-	}
-}
-
 static struct error *make_request(const struct push *push, const struct view *view,
 				  const char *service, const struct buffer *part,
 				  struct buffer *json)
@@ -90,7 +76,9 @@ static struct error *make_request(const struct push *push, const struct view *vi
 	fputs("], \"samples\": [{\"ID\": \"", out);
 	put_id(out, part);
 	fputs("\", \"rawProfile\": \"", out);
-	put_base64(out, part);
+	AUTO_BUFFER struct buffer encoded = {0};
+	buffer_add_base64(&encoded, part->items, part->count);
+	fputs(buffer_string(&encoded), out);
 	fputs("\"}]}]}", out);
 	return fclose(out) ? error_from_errno(errno, "cannot push a period") : NULL;
 }

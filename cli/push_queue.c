@@ -117,9 +117,8 @@ static bool back_off(struct push_queue *queue, unsigned failures, uint64_t asked
 			return false;
 		if (clock_now_ns() >= until_ns)
 			return true;
-		pthread_cond_timedwait(&queue->changed, &queue->lock,
-				       &(struct timespec){(time_t)(until_ns / NS_PER_S),
-							  (long)(until_ns % NS_PER_S)});
+		const struct timespec until = clock_timespec_of(until_ns);
+		pthread_cond_timedwait(&queue->changed, &queue->lock, &until);
 	}
 }
 

@@ -94,7 +94,7 @@ static bool await_activity(struct run *run, uint64_t deadline_ns)
 	if (run->stop_at_ns)
 		deadline_ns = MIN(deadline_ns, run->stop_at_ns);
 	const uint64_t wait_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
-	const struct timespec timeout = {(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)};
+	const struct timespec timeout = clock_timespec_of(wait_ns);
 	struct pollfd fds[] = {{tracer_fd(run->tracer), POLLIN}, {run->signals->fd, POLLIN}};
 	ppoll(fds, ARRAY_LENGTH(fds), &timeout, NULL);
 	for (int number; fds[1].revents && (number = signals_next(run->signals));)

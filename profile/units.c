@@ -112,3 +112,9 @@ struct short_text units_trace_id(const struct trace_context *context)
 {
 	return hexadecimal(context->trace_id, sizeof context->trace_id);
 }
+
+double units_percent_at_least(double share)
+{
+	const double rounding_error = 1e-6;
+	return floor(share * 1000 + rounding_error) / 10;
+}

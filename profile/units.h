@@ -39,6 +39,9 @@ size_t units_fitting_length(const char *text, size_t most);
 struct short_text units_span_id(const struct trace_context *context);
 struct short_text units_trace_id(const struct trace_context *context);
 
+/* To a tenth and rounded down, so that 100% means all. */
+double units_percent_at_least(double share);
+
 static inline double units_percent(double part, double whole)
 {
 	return whole > 0 ? 100 * part / whole : 0;

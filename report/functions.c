@@ -67,30 +67,15 @@ struct function_costs functions_measure(const struct view *view, enum report_sor
 	return meter_finish(&meter, view, sort);
 }
 
-enum call_end { CALLER, CALLEE };
-
-static struct function_costs measure_calls(const struct view *view, uint32_t frame,
-					   enum call_end wanted)
-{
-	struct meter meter = meter_new(view);
-	vector_foreach (stack, &view->stacks) {
-		for (uint32_t i = 1; i < stack->count; i++) {
-			const uint32_t *call = &stack->frames[i - 1];
-			if (call[wanted == CALLER ? CALLEE : CALLER] == frame)
-				meter_add(&meter, stack, call[wanted], i + 1 == stack->count);
-		}
-	}
-	return meter_finish(&meter, view, SORT_TOTAL);
-}
-
 struct function_costs functions_callers(const struct view *view, uint32_t frame)
 {
-	return measure_calls(view, frame, CALLER);
-}
-
-struct function_costs functions_callees(const struct view *view, uint32_t frame)
-{
-	return measure_calls(view, frame, CALLEE);
+	struct meter meter = meter_new(view);
+	vector_foreach (stack, &view->stacks)
+		for (uint32_t i = 1; i < stack->count; i++)
+			if (stack->frames[i] == frame)
+				meter_add(&meter, stack, stack->frames[i - 1],
+					  i + 1 == stack->count);
+	return meter_finish(&meter, view, SORT_TOTAL);
 }
 
 static struct error *nothing_matches(const struct view *view, const char *pattern)

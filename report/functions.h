@@ -20,11 +20,10 @@ struct function_costs VECTOR_OF(struct function_cost);
 struct function_costs functions_measure(const struct view *view, enum report_sort sort);
 
 /*
- * The direct callers or callees of a frame, the costliest first. `total` is the weight of the
+ * The direct callers of a frame, the costliest first. `total` is the weight of the
  * stacks that have the call, and `self` that of those which end with it.
  */
 struct function_costs functions_callers(const struct view *view, uint32_t frame);
-struct function_costs functions_callees(const struct view *view, uint32_t frame);
 
 /* Sets `chosen`, by frame, for the caller to free. Fails if --callers' pattern matches none. */
 MUST_CHECK struct error *functions_choose(const struct view *view, const char *pattern,

@@ -28,12 +28,6 @@ void tables_write_total(FILE *out, const struct view *view)
 		fprintf(out, " in %" PRIu32 " runs", facts->runs);
 }
 
-/* Rounded down, so that 100% means all. */
-static double percent_at_least(double share)
-{
-	return floor(share * 1000) / 10;
-}
-
 void tables_write_heading(FILE *out, const struct rendering *rendering)
 {
 	const struct view *view = rendering->view;
@@ -44,7 +38,8 @@ void tables_write_heading(FILE *out, const struct rendering *rendering)
 	putc('\n', out);
 	if (view->whole_share < 1 || view->named_share < 1)
 		fprintf(out, "%.1f%% of stacks are whole, and %.1f%% of frames are named\n",
-			percent_at_least(view->whole_share), percent_at_least(view->named_share));
+			units_percent_at_least(view->whole_share),
+			units_percent_at_least(view->named_share));
 	if (facts->samples_lost)
 		fprintf(out, "%" PRIu64 " samples were lost\n", facts->samples_lost);
 	const struct notes *notes = profile_notes(view->profile);

@@ -83,12 +83,6 @@ static void try_build_id(struct search *search)
 			 id + 2);
 }
 
-static char *directory_of(const char *path)
-{
-	const size_t length = (size_t)(text_basename(path) - path);
-	return length ? alloc_substring(path, length - 1) : alloc_string(".");
-}
-
 static void try_link(struct search *search)
 {
 	const struct debug_query *query = search->query;
@@ -99,9 +93,9 @@ static void try_link(struct search *search)
 	search->crc = reader_u32(&link);
 	if (link.failed || !*name)
 		return;
-	AUTO_FREE char *directory = directory_of(query->path);
+	AUTO_FREE char *directory = text_directory(query->path);
 	const char *inner = target_root_inner_path(query->root, query->path);
-	AUTO_FREE char *inner_directory = directory_of(inner);
+	AUTO_FREE char *inner_directory = text_directory(inner);
 	if (strcmp(name, text_basename(query->path)))
 		try_path(search, KEPT_BY_TARGET, "%s/%s", directory, name);
 	try_path(search, KEPT_BY_TARGET, "%s/.debug/%s", directory, name);
@@ -145,7 +139,7 @@ struct debug_file debug_files_find_shared(const struct debug_query *query, struc
 		return (struct debug_file){0};
 	struct search search = {.query = query, .build_id = id->hex};
 	try_build_id(&search);
-	AUTO_FREE char *directory = directory_of(query->path);
+	AUTO_FREE char *directory = text_directory(query->path);
 	if (name[0] == '/')
 		try_path(&search, KEPT_BY_TARGET, "%s", name);
 	else

@@ -100,15 +100,6 @@ bool go_table_function(const struct go_table *table, size_t index, struct go_fun
 	return *function->name && function->entry <= function->end;
 }
 
-bool go_table_function_named(const struct go_table *table, const char *name,
-			     struct go_function *function)
-{
-	for (size_t i = 0; i < table->function_count; i++)
-		if (go_table_function(table, i, function) && !strcmp(function->name, name))
-			return true;
-	return false;
-}
-
 /* A table of values is a list of steps: a change of the value, and for how many bytes it holds. */
 static int32_t value_at(const struct go_table *table, uint32_t values_offset, uint64_t code_offset)
 {

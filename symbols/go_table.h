@@ -33,10 +33,6 @@ bool go_table_function(const struct go_table *table, size_t index, struct go_fun
 bool go_table_function_at(const struct go_table *table, uint64_t address,
 			  struct go_function *function);
 
-/* Searches the whole table. */
-bool go_table_function_named(const struct go_table *table, const char *name,
-			     struct go_function *function);
-
 /* How far sp is below the return address, before the instruction at `address` runs. */
 bool go_table_sp_delta(const struct go_table *table, const struct go_function *function,
 		       uint64_t address, uint32_t *delta);

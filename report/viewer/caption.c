@@ -76,8 +76,7 @@ static void add_total(struct buffer *out, const struct view *view)
 static void add_share(struct caption *caption, const char *label, double share)
 {
 	struct buffer value = {0};
-	/* Rounded down, so that 100% means all. */
-	buffer_printf(&value, "%.4g%%", floor(share * 1000 + 1e-6) / 10);
+	buffer_printf(&value, "%.4g%%", units_percent_at_least(share));
 	add_fact(caption, label, &value, share < good_share);
 }
 

@@ -11,21 +11,15 @@ struct encoder {
 /* Writes the whole groups of three bytes, and keeps the rest. */
 static void flush_groups(struct encoder *encoder)
 {
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	const size_t groups = encoder->pending.count / 3;
-	if (!groups)
+	struct buffer *pending = &encoder->pending;
+	const size_t size = pending->count - pending->count % 3;
+	if (!size)
 		return;
-	const unsigned char *bytes = (const unsigned char *)encoder->pending.items;
-	AUTO_FREE char *text = alloc_resize(NULL, groups, 4);
-	for (size_t i = 0; i < groups; i++, bytes += 3) {
-		const uint32_t bits = (uint32_t)(bytes[0] << 16 | bytes[1] << 8 | bytes[2]);
-		for (size_t digit = 0; digit < 4; digit++)
-			text[4 * i + digit] = digits[bits >> (18 - 6 * digit) & 63];
-	}
-	fwrite(text, 4, groups, encoder->out);
-	encoder->pending.count %= 3;
-	memmove(encoder->pending.items, bytes, encoder->pending.count);
+	AUTO_BUFFER struct buffer text = {0};
+	buffer_add_base64(&text, pending->items, size);
+	fwrite(text.items, 1, text.count, encoder->out);
+	pending->count -= size;
+	memmove(pending->items, pending->items + size, pending->count);
 }
 
 static void add_number(struct encoder *encoder, uint64_t number)

@@ -129,8 +129,7 @@ void jit_source_catch_up(struct jit_source *source, uint64_t time_ns)
 	if (!is_open(source) || fstat(source->fd, &status))
 		return;
 	const uint64_t size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : UINT64_MAX;
-	const uint64_t modified_unix_ns =
-		(uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+	const uint64_t modified_unix_ns = clock_ns_of(status.st_mtim);
 	if (size != source->offset || modified_unix_ns != source->modified_unix_ns)
 		jit_source_read(source, size, modified_unix_ns, time_ns);
 }

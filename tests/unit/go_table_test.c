@@ -102,7 +102,8 @@ static void check_functions(const struct go_table *table)
 	struct go_function function;
 	assert_false(go_table_function_at(table, BASE + TEXT - 1, &function));
 	assert_false(go_table_function_at(table, BASE + TEXT + 64, &function));
-	assert_true(go_table_function_named(table, "runtime.goexit", &function));
+	assert_true(go_table_function_at(table, BASE + TEXT + 32, &function));
+	assert_string_equal(function.name, "runtime.goexit");
 	assert_int_equal(function.entry, BASE + TEXT + 32);
 	assert_true(function.is_top_frame);
 	for (uint64_t offset = 0; offset < 32; offset++) {
