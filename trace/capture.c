@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 #include <sys/uio.h>
+#include <ucontext.h>
 
 enum { BLOCK_BYTES = 512, KEPT_BLOCKS = 8 };
 
@@ -134,21 +135,49 @@ static uint64_t stack_end(const struct thread *thread, uint64_t sp, uint64_t lim
 	return MAX(end, sp);
 }
 
+/* `extent` is used if it holds sp. */
 static struct memory_range copy_stack(struct capture *capture, const struct thread *thread,
-				      struct resolver *resolver)
+				      enum capture_slot slot, uint64_t sp, struct extent extent)
 {
-	struct buffer *slot = &capture->slots[CAPTURE_STACK];
-	const uint64_t sp = resolver->registers->values[REGISTER_SP];
-	struct extent extent = planned_extent(capture, thread, resolver, CAPTURE_STACK);
+	struct buffer *copy = &capture->slots[slot];
 	if (sp - extent.start >= extent.size) {
 		extent.start = sp - MIN(sp, STACK_RED_ZONE);
 		extent.size = stack_end(thread, sp, capture->stack_limit_bytes) - extent.start;
 	}
-	const struct memory_range range = copy_range(slot, thread->tid, extent.start, extent.size);
+	const struct memory_range range = copy_range(copy, thread->tid, extent.start, extent.size);
 	if (range.size)
 		return range;
 	/* The red zone may reach into a page that is not mapped. */
-	return copy_range(slot, thread->tid, sp, extent.size - (sp - extent.start));
+	return copy_range(copy, thread->tid, sp, extent.size - (sp - extent.start));
+}
+
+/*
+ * If `stack` is an alternate signal stack, cuts it at its end and returns the sp that the first
+ * handler on it interrupted; otherwise 0. The kernel saves a context 448 bytes below the vector
+ * registers, which it aligns to 64, and records the alternate stack's bounds in it.
+ */
+static uint64_t leave_signal_stack(struct memory_range *stack, uint64_t sp)
+{
+	enum { ALIGNMENT = 64, SIGNAL_FRAME_BYTES = 448 };
+	for (uint64_t at = roundup(sp, (uint64_t)ALIGNMENT) - stack->address;
+	     at < stack->size && stack->size - at >= SIGNAL_FRAME_BYTES; at += ALIGNMENT) {
+		const uint8_t *context = stack->bytes + at;
+		stack_t bounds;
+		memcpy(&bounds, context + offsetof(ucontext_t, uc_stack), sizeof bounds);
+		const uint64_t low = (uintptr_t)bounds.ss_sp, address = stack->address + at;
+		if (low > sp || address - low >= bounds.ss_size)
+			continue;
+		ucontext_t saved;
+		memcpy(&saved, context, SIGNAL_FRAME_BYTES);
+		const uint64_t interrupted_sp = (uint64_t)saved.uc_mcontext.gregs[REG_RSP];
+		const uint64_t vectors = (uintptr_t)saved.uc_mcontext.fpregs;
+		if (saved.uc_link || vectors - address != SIGNAL_FRAME_BYTES ||
+		    interrupted_sp - low < bounds.ss_size)
+			continue;
+		stack->size = at + SIGNAL_FRAME_BYTES;
+		return interrupted_sp;
+	}
+	return 0;
 }
 
 void capture_memory(struct capture *capture, const struct thread *thread, struct snapshot *snapshot)
@@ -157,7 +186,14 @@ void capture_memory(struct capture *capture, const struct thread *thread, struct
 	resolver.tid = thread->tid;
 	resolver.registers = &snapshot->registers;
 	resolver.block_count = 0;
-	snapshot->ranges[CAPTURE_STACK] = copy_stack(capture, thread, &resolver);
+	const uint64_t sp = snapshot->registers.values[REGISTER_SP];
+	struct memory_range *stack = &snapshot->ranges[CAPTURE_STACK];
+	*stack = copy_stack(capture, thread, CAPTURE_STACK, sp,
+			    planned_extent(capture, thread, &resolver, CAPTURE_STACK));
+	const uint64_t interrupted_sp = leave_signal_stack(stack, sp);
+	if (interrupted_sp)
+		snapshot->ranges[CAPTURE_SIGNAL_STACK] = copy_stack(
+			capture, thread, CAPTURE_SIGNAL_STACK, interrupted_sp, (struct extent){0});
 	for (enum capture_slot slot = CAPTURE_STACK + 1; slot < CAPTURE_SLOT_COUNT; slot++) {
 		const struct extent extent = planned_extent(capture, thread, &resolver, slot);
 		if (extent.size)

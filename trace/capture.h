@@ -1,6 +1,7 @@
 /*
- * The copy itself: the live part of a thread's stack, and whatever its plans list. It runs while
- * the thread is held, so it makes no system call but the reads.
+ * The copy itself: the live part of a thread's stack, the stack that a handler on an alternate one
+ * has interrupted, and whatever the plans list. It runs while the thread is held, so it makes no
+ * system call but the reads.
  */
 #pragma once
 
