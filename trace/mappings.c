@@ -9,6 +9,8 @@
 #include "trace/worker.h"
 
 #define REFRESH_INTERVAL_NS (50 * NS_PER_MS)
+#define SWAPPING_NS (2 * NS_PER_S)
+#define LONGEST_PIN_NS (500 * NS_PER_US)
 #define RATION_BURST_NS (200 * NS_PER_MS)
 
 /* The time between readings as a multiple of their cost: without a sign of change, and with one. */
@@ -60,19 +62,25 @@ static void send_mappings(struct worker *worker, struct process *process, pid_t 
 	struct image *image = &process->image;
 	VECTOR(struct trace_mapping) reported = {0};
 	struct map files = {0};
+	uint64_t newest_code = 0;
 	vector_foreach (line, &image->maps.lines) {
 		if (!is_reported(line))
 			continue;
 		struct trace_mapping mapping = *line;
 		const uint64_t key = hash_number(line->device) ^ line->inode;
 		if (is_file_code(line) && !map_insert(&files, key)->number++ &&
-		    !map_find(&image->files_sent, key))
+		    !map_find(&image->files_sent, key)) {
 			mapping.fd = open_file(worker, tid, line);
+			/* The program comes first, and libraries are mapped from the top down. */
+			if (!newest_code && files.count > 1)
+				image->newest_code = newest_code = line->start;
+		}
 		image->generates_code |= holds_generated_code(line);
 		vector_push(&reported, mapping);
 	}
 	map_foreach (file, &image->files_sent)
-		image->unloads_code |= !map_find(&files, file->key);
+		if (!map_find(&files, file->key))
+			image->unloaded_code_ns = image->maps_read_ns;
 	map_free(&image->files_sent);
 	image->files_sent = files;
 	worker_send(worker, (struct trace_record){.kind = TRACE_MAPPINGS,
@@ -133,6 +141,17 @@ void mappings_refresh(struct worker *worker, struct process *process)
 	image->maps_hash = hash;
 }
 
+void mappings_pin(struct worker *worker, struct process *process, uint64_t now_ns)
+{
+	struct image *image = &process->image;
+	if (!image->unloaded_code_ns || now_ns > image->unloaded_code_ns + SWAPPING_NS ||
+	    image->maps_cost_ns > LONGEST_PIN_NS)
+		return;
+	/* This is part of the hold, which has its own limit. */
+	mappings_refresh(worker, process);
+	image->maps_paid_until_ns = 0;
+}
+
 static bool shows_change(const struct image *image, const struct snapshot *snapshot)
 {
 	const struct registers *registers = &snapshot->registers;
@@ -140,16 +159,23 @@ static bool shows_change(const struct image *image, const struct snapshot *snaps
 		return false;
 	const uint64_t pc = registers->values[REGISTER_PC];
 	const struct trace_mapping *code = maps_find(&image->maps, pc);
-	return !code || !code->executable || image->unloads_code ||
+	/* A caller may be in a library that has taken the place of another of its size. */
+	const struct trace_mapping *newest = maps_find(&image->maps, image->newest_code);
+	return !code || !code->executable || image->unloaded_code_ns ||
 	       !maps_find(&image->maps, registers->values[REGISTER_SP]) ||
 	       count_fixed_pages(image) != image->fixed_pages ||
-	       maps_line_is_outdated(image->maps_fd, code, pc);
+	       maps_line_is_outdated(image->maps_fd, code, pc) ||
+	       (newest && newest != code &&
+		maps_line_is_outdated(image->maps_fd, newest, newest->start));
 }
 
 void mappings_cover(struct worker *worker, struct process *process, const struct snapshot *snapshot,
 		    uint64_t now_ns)
 {
 	const struct image *image = &process->image;
+	if (snapshot->source == SNAPSHOT_STOPPED && !snapshot->socket &&
+	    image->maps_read_ns >= snapshot->time_ns)
+		return;
 	const uint64_t interval_ns = MAX(REFRESH_INTERVAL_NS, IDLE_RATION * image->maps_cost_ns);
 	if (now_ns >= image->maps_read_ns + interval_ns ||
 	    (image->maps_paid_until_ns < now_ns + RATION_BURST_NS && shows_change(image, snapshot)))

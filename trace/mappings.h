@@ -9,6 +9,13 @@
 /* Reads them, and sends them if they have changed. */
 void mappings_refresh(struct worker *worker, struct process *process);
 
-/* The same, if there is reason to think that they do not describe the snapshot. */
+/*
+ * For just after a copy, while the thread is still held. A process that keeps swapping libraries
+ * may have another at the same address a moment later, so its mappings are read now if that is
+ * quick.
+ */
+void mappings_pin(struct worker *worker, struct process *process, uint64_t now_ns);
+
+/* Refreshes them if there is reason to think that they do not describe the snapshot. */
 void mappings_cover(struct worker *worker, struct process *process, const struct snapshot *snapshot,
 		    uint64_t now_ns);

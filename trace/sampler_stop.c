@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "trace/image.h"
+#include "trace/mappings.h"
 #include "trace/sampler.h"
 #include "trace/weights.h"
 
@@ -87,6 +88,7 @@ static void copy_and_release(struct worker *worker, struct thread *thread, struc
 	stop_describe(stop, &snapshot);
 	thread->thread_pointer = stop->registers.fs_base;
 	capture_memory(&worker->capture, thread, &snapshot);
+	mappings_pin(worker, thread->process, snapshot.time_ns);
 	const uint64_t released_ns = clock_now_ns();
 	release(worker, hold, stop);
 

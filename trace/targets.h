@@ -63,7 +63,9 @@ struct image {
 	uint64_t maps_hash, maps_read_ns, maps_cost_ns, maps_paid_until_ns;
 	uint64_t fixed_pages; /* those that are not private and writable, at the last reading */
 	struct map files_sent;
-	bool unloads_code, generates_code;
+	uint64_t unloaded_code_ns; /* when a library was last seen to be gone, or 0 */
+	uint64_t newest_code;	   /* an address in the library that was loaded last */
+	bool generates_code;
 
 	struct jit_file_watch jit_files[2]; /* by enum jit_file_kind */
 	struct plan plan;
