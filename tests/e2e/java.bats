@@ -257,8 +257,9 @@ virtual_threads() {
 	cp --remove-destination "$JDK/bin/java" jdk/bin/java
 	perl -0777 -i -pe 's/_orig_pc_offset\0/_orig_pc_OFFSET\0/g' jdk/lib/server/libjvm.so
 	cp --remove-destination "$(readlink -f jdk/lib/libjli.so)" jdk/lib/libjli.so
-	run -0 "$PROF" record -o all.folded -- jdk/bin/java "${JAVA[@]:1}" \
+	run -0 "$PROF" record -o all.folded -- sh -c 'echo $$ >pid; exec "$@"' - jdk/bin/java "${JAVA[@]:1}" \
 		-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Chain 1
+	rm -f "/tmp/perf-$(<pid).map"
 	assert_contains "$output" "they lack nmethod::_orig_pc_offset"
 	assert_at_least all.folded 'Chain\.' 50
 }
