@@ -152,30 +152,30 @@ static struct memory_range copy_stack(struct capture *capture, const struct thre
 }
 
 /*
- * If `stack` is an alternate signal stack, cuts it at its end and returns the sp that the first
- * handler on it interrupted; otherwise 0. The kernel saves a context 448 bytes below the vector
- * registers, which it aligns to 64, and records the alternate stack's bounds in it.
+ * If `stack` is an alternate signal stack, the sp that the first handler on it interrupted;
+ * otherwise 0. The kernel saves a context 448 bytes below the vector registers, which it aligns to
+ * 64, and records the alternate stack's bounds in it. A half-overwritten context on an ordinary
+ * stack can pass for one, which costs only a needless copy.
  */
-static uint64_t leave_signal_stack(struct memory_range *stack, uint64_t sp)
+static uint64_t find_interrupted_sp(const struct memory_range *stack, uint64_t sp)
 {
-	enum { ALIGNMENT = 64, SIGNAL_FRAME_BYTES = 448 };
+	enum { ALIGNMENT = 64, SIGNAL_FRAME_BYTES = 448, LARGEST_STACK_BYTES = 1 << 30 };
 	for (uint64_t at = roundup(sp, (uint64_t)ALIGNMENT) - stack->address;
 	     at < stack->size && stack->size - at >= SIGNAL_FRAME_BYTES; at += ALIGNMENT) {
 		const uint8_t *context = stack->bytes + at;
 		stack_t bounds;
 		memcpy(&bounds, context + offsetof(ucontext_t, uc_stack), sizeof bounds);
 		const uint64_t low = (uintptr_t)bounds.ss_sp, address = stack->address + at;
-		if (low > sp || address - low >= bounds.ss_size)
+		if (low > sp || address - low >= bounds.ss_size ||
+		    bounds.ss_size > LARGEST_STACK_BYTES)
 			continue;
 		ucontext_t saved;
 		memcpy(&saved, context, SIGNAL_FRAME_BYTES);
 		const uint64_t interrupted_sp = (uint64_t)saved.uc_mcontext.gregs[REG_RSP];
 		const uint64_t vectors = (uintptr_t)saved.uc_mcontext.fpregs;
-		if (saved.uc_link || vectors - address != SIGNAL_FRAME_BYTES ||
-		    interrupted_sp - low < bounds.ss_size)
-			continue;
-		stack->size = at + SIGNAL_FRAME_BYTES;
-		return interrupted_sp;
+		if (!saved.uc_link && vectors - address == SIGNAL_FRAME_BYTES &&
+		    interrupted_sp - low >= bounds.ss_size)
+			return interrupted_sp;
 	}
 	return 0;
 }
@@ -190,7 +190,7 @@ void capture_memory(struct capture *capture, const struct thread *thread, struct
 	struct memory_range *stack = &snapshot->ranges[CAPTURE_STACK];
 	*stack = copy_stack(capture, thread, CAPTURE_STACK, sp,
 			    planned_extent(capture, thread, &resolver, CAPTURE_STACK));
-	const uint64_t interrupted_sp = leave_signal_stack(stack, sp);
+	const uint64_t interrupted_sp = find_interrupted_sp(stack, sp);
 	if (interrupted_sp)
 		snapshot->ranges[CAPTURE_SIGNAL_STACK] = copy_stack(
 			capture, thread, CAPTURE_SIGNAL_STACK, interrupted_sp, (struct extent){0});

@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "tests/unit/unit.h"
@@ -55,6 +56,21 @@ static void the_stack_is_copied_from_the_red_zone_to_where_it_ends(void **state)
 	assert_copied(target, low_sp, CAPTURE_STACK, low_sp, low_sp + LIMIT_BYTES);
 	target->thread.thread_pointer = sp + 200;
 	assert_copied(target, sp, CAPTURE_STACK, sp - STACK_RED_ZONE, sp + 200);
+}
+
+static void a_signal_context_adds_the_interrupted_stack_and_takes_nothing_away(void **state)
+{
+	struct target *target = *state;
+	const uint64_t address = target->top - 2 * PAGE, sp = address - 1000;
+	const uint64_t interrupted_sp = target->bottom + PAGE;
+	ucontext_t *context = (ucontext_t *)address;
+	context->uc_stack = (stack_t){.ss_sp = (void *)(address - PAGE), .ss_size = 2 * PAGE};
+	context->uc_mcontext.gregs[REG_RSP] = (greg_t)interrupted_sp;
+	assert_copied(target, sp, CAPTURE_SIGNAL_STACK, 0, 0);
+	context->uc_mcontext.fpregs = (fpregset_t)(address + 448);
+	assert_copied(target, sp, CAPTURE_SIGNAL_STACK, interrupted_sp - STACK_RED_ZONE,
+		      interrupted_sp + LIMIT_BYTES);
+	assert_copied(target, sp, CAPTURE_STACK, sp - STACK_RED_ZONE, target->top);
 }
 
 static void a_planned_stack_counts_only_if_it_holds_sp(void **state)
@@ -116,6 +132,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_TARGET(the_stack_is_copied_from_the_red_zone_to_where_it_ends),
+		WITH_TARGET(a_signal_context_adds_the_interrupted_stack_and_takes_nothing_away),
 		WITH_TARGET(a_planned_stack_counts_only_if_it_holds_sp),
 		WITH_TARGET(a_plan_follows_pointers_and_a_threads_own_comes_first),
 		cmocka_unit_test(weights_add_up_to_the_time_run_whatever_share_of_ticks_is_lost),
