@@ -18,6 +18,7 @@ struct search {
 	VECTOR(struct machine) beyond;
 	struct map lengths; /* of the instructions that were run, by address */
 	bool found, sp_moves, has_switch, is_unbalanced;
+	uint32_t most_moved_bytes;
 	struct machine at_goal;
 	/* The deepest frame at a computed jump or a call: what a switch's cases begin with. */
 	struct machine body;
@@ -66,6 +67,20 @@ static bool shows_earlier_entry(const struct machine *machine, enum flow_kind fl
 	return sp.offset > 0 || (flow == FLOW_RETURN && sp.offset);
 }
 
+/* For an instruction that has moved sp by an unknown amount. `and rsp, -N` moves it less than N. */
+static void bound_move(struct search *search, uint64_t address)
+{
+	uint8_t bytes[7] = {0};
+	code_read(search->code, address, bytes, sizeof bytes);
+	int32_t mask = 0;
+	if (memcmp(bytes, "\x48\x83\xe4", 3) == 0)
+		mask = bytes[3] - 256;
+	else if (memcmp(bytes, "\x48\x81\xe4", 3) == 0)
+		memcpy(&mask, &bytes[3], sizeof mask);
+	search->most_moved_bytes =
+		mask < 0 && !search->most_moved_bytes ? -(uint32_t)mask : UINT32_MAX;
+}
+
 static void follow(struct search *search, struct machine machine)
 {
 	while (machine.pc >= search->function.start && machine.pc < search->function.end &&
@@ -74,7 +89,10 @@ static void follow(struct search *search, struct machine machine)
 		const uint64_t address = machine.pc;
 		if (search->goal_is_exact && address == search->goal)
 			reach_goal(search, &machine);
+		const uint8_t moves = machine.moved_bases;
 		const struct flow flow = machine_run(&machine, search->decoder, search->code);
+		if (machine.moved_bases != moves)
+			bound_move(search, address);
 		map_insert(&search->lengths, address)->number = machine.pc - address;
 		search->sp_moves |= machine.moved_bases;
 		search->has_switch |= flow.kind == FLOW_SWITCH;
@@ -132,6 +150,7 @@ static void search_from(struct search *search, uint64_t entry)
 	search->function.start = entry;
 	search->found = search->sp_moves = search->has_switch = search->is_unbalanced = false;
 	search->body_rank = 0;
+	search->most_moved_bytes = 0;
 	const struct machine start = machine_at(entry);
 	explore(search, &start);
 }
@@ -241,6 +260,7 @@ static struct entry_analysis conclude(const struct search *search)
 		result.fp_knowledge =
 			!search->sp_moves || moved_alike ? FP_AT_DISTANCE : FP_AT_LEAST;
 		result.fp_distance = fp.offset - sp.offset;
+		result.most_added_bytes = search->most_moved_bytes;
 		result.frame_address_slot = find_frame_address_slot(&search->at_goal);
 	}
 	return result;

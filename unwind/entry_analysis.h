@@ -18,6 +18,7 @@ struct entry_analysis {
 	struct rule rule;
 	enum fp_knowledge fp_knowledge;
 	int32_t fp_distance;
+	uint32_t most_added_bytes; /* for FP_AT_LEAST; UINT32_MAX after alloca */
 	/*
 	 * gcc may realign sp first, and then make a frame around a copy of the return address. It
 	 * keeps the true frame address this far from rbp; otherwise 0.

@@ -257,6 +257,17 @@ static bool has_started(struct erlang *erlang, struct walk *walk)
 	return erlang->normal_exit;
 }
 
+/* Its later calls are made with the first frame's rbp, which is zero. */
+static bool is_in_normal_exit(const struct erlang *erlang, const struct walk *walk,
+			      const struct code *code)
+{
+	const uint64_t pc = walk->registers.values[REGISTER_PC];
+	struct range function;
+	return pc - erlang->normal_exit < NORMAL_EXIT_BYTES ||
+	       (!walk->registers.values[REGISTER_FP] && code_function_at(code, pc, &function) &&
+		function.start <= erlang->normal_exit && erlang->normal_exit < function.end);
+}
+
 static enum step_result step(void *state, struct walk *walk)
 {
 	struct erlang *erlang = state;
@@ -267,7 +278,7 @@ static enum step_result step(void *state, struct walk *walk)
 	    !has_started(erlang, walk))
 		return STEP_DECLINED;
 	/* It is returned to at its start, and then ends the process. */
-	if (pc - erlang->normal_exit < NORMAL_EXIT_BYTES) {
+	if (is_in_normal_exit(erlang, walk, &code)) {
 		if (!erlang->heap_end && pc == erlang->normal_exit)
 			learn_heap_end(erlang, walk);
 		walk->pc_is_exact = true;

@@ -2,6 +2,7 @@
  * A sleeper is seen without its rbp, yet a function built with a frame pointer can be left only
  * through rbp. Its prologue tells how far above sp that is. After alloca or realignment it tells
  * only a least distance, and the stack above that is searched for the frame's return address.
+ * Earlier calls leave theirs there too, so where two would fit, the stack is cut.
  */
 #pragma once
 

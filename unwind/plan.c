@@ -26,12 +26,6 @@ bool plans_set(struct plans *plans, const struct plan_change *change)
 	return true;
 }
 
-struct capture_read plans_get(const struct plans *plans, pid_t tid, enum capture_slot slot)
-{
-	const struct capture_read *reads = map_get(&plans->by_tid, (uint32_t)tid);
-	return reads ? reads[slot] : (struct capture_read){0};
-}
-
 void plans_end_thread(struct plans *plans, pid_t tid)
 {
 	free(map_get(&plans->by_tid, (uint32_t)tid));

@@ -11,8 +11,5 @@ struct plans {
 /* Returns whether that is a change. */
 bool plans_set(struct plans *plans, const struct plan_change *change);
 
-/* Empty if it was never set. */
-struct capture_read plans_get(const struct plans *plans, pid_t tid, enum capture_slot slot);
-
 void plans_end_thread(struct plans *plans, pid_t tid);
 void plans_free(struct plans *plans);

@@ -234,11 +234,21 @@ static bool needs_fp(const struct step *step)
 	return rule->kind != RULE_OFFSETS || rule->base == REGISTER_FP;
 }
 
+/* libunwind is built without .debug_frame on x86-64, so libdw decodes those rules for it. */
+static bool has_only_debug_frame(const struct place *place)
+{
+	struct module *module = place->code.module;
+	const uint64_t address = place->pc - !place->pc_is_exact - place->code.bias;
+	return module && !module_eh_function_at(module, address, &(struct range){0}) &&
+	       module_debug_frame(module);
+}
+
 static bool try_method(struct step *step)
 {
 	switch (step->walk->target->unwinder->options.method) {
 	case UNWIND_LIBUNWIND:
-		return try_libunwind(step);
+		return try_libunwind(step) ||
+		       (has_only_debug_frame(step->place) && try_table(step));
 	case UNWIND_FRAME_POINTER:
 		return try_frame_pointer_alone(step);
 	default:

@@ -1,5 +1,4 @@
 #include "unwind/libunwind.h"
-#include "unwind/signal_frame.h"
 #include "unwind/steppers.h"
 #include "unwind/target.h"
 
@@ -47,6 +46,7 @@ void unwind_target_free(struct unwind_target *target)
 			runtime->stepper->release(runtime->state);
 	vector_free(&target->runtimes);
 	plans_free(&target->plans);
+	map_free(&target->callees);
 	sites_free(&target->sites);
 	libunwind_free(target->libunwind);
 	free(target);
@@ -156,7 +156,7 @@ static void begin(struct walk *walk)
 	struct unwind_target *target = walk->target;
 	walk->stack->frames.count = 0;
 	walk->stack->thread_name = NULL;
-	target->sp_is_rough = target->left_signal_stack = false;
+	target->sp_is_rough = false;
 	sites_begin_walk(&target->sites, walk->snapshot->time_ns);
 
 	add_syscall_arguments(walk);
@@ -196,6 +196,4 @@ void unwind_snapshot(struct unwind_target *target, const struct snapshot *snapsh
 			    stack,  snapshot->registers,       .pc_is_exact = true};
 	begin(&walk);
 	stack->end = run(&walk, target->unwinder->options.max_depth);
-	if (stack->end == WALK_OUT_OF_STACK && target->left_signal_stack)
-		signal_frame_copy_more(&walk);
 }

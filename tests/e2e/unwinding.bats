@@ -55,6 +55,7 @@ every_shape() {
 
 @test "rules come from .debug_frame, and from .eh_frame without its header" {
 	busy "$(program stacks/shapes -fno-asynchronous-unwind-tables)" realigned_alloca 'realigned_alloca;leaf$'
+	busy "$(program stacks/shapes -fno-asynchronous-unwind-tables)" plain 'plain;inner;leaf$' --unwinder libunwind
 	busy "$(program stacks/shapes -static)" plain 'plain;inner;leaf$'
 }
 
@@ -78,9 +79,8 @@ every_shape() {
 }
 
 @test "a handler on an alternate stack is shown above what it interrupted" {
-	# The first samples are cut, until the plan has been widened.
-	profile --from 700ms -- "$(program stacks/shapes)" alternate busy 1.2
-	assert_at_least out.folded "$ROOT_FRAMES;alternate;interrupted;[^;]+;handler;inner;leaf$" 97
+	busy "$(program stacks/shapes)" alternate 'alternate;interrupted;[^;]+;handler;inner;leaf$'
+	assert_none out.folded 'truncated.*handler'
 }
 
 @test "a context made by makecontext is a root" {
@@ -131,6 +131,21 @@ every_shape() {
 	done
 	for shape in with_alloca realigned realigned_alloca; do
 		asleep "$(program stacks/shapes)" $shape $shape
+	done
+}
+
+@test "frames that earlier calls left in a sleeper's alloca are never shown as its callers" {
+	local leftovers how
+	leftovers=$(program stacks/leftovers -Wl,-z,now)
+	for how in directly by_tail_call; do
+		profile -e wall -- "$leftovers" $how
+		grep -F nanosleep out.folded >sleep.folded
+		assert_at_least sleep.folded "^leftovers;_start;.*;main;$how;sleeper;nap;" 100
+	done
+	for how in by_pointer by_pointer_after_direct_call; do
+		profile -e wall -- "$leftovers" $how
+		grep -F nanosleep out.folded >sleep.folded
+		assert_at_least sleep.folded "^leftovers;(\[truncated\]|_start;.*;main;$how);sleeper;nap;" 100
 	done
 }
 

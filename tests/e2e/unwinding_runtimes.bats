@@ -7,11 +7,6 @@ profile() {
 	"$PROF" record -q -F 999 -o out.folded "$@"
 }
 
-# Second stacks are copied once the first samples are unwound, which a loaded machine delays.
-profile_settled() {
-	profile --from 400ms "$@"
-}
-
 assert_whole() {
 	assert_at_least out.folded '^[^;]+;(?!\[truncated\])' 97
 }
@@ -30,12 +25,12 @@ GO_MAIN='runtime.goexit;runtime.main;main.main;main.outer'
 	go_program work work.go -ldflags='-s -w'
 	profile -- ./work plain 0.5
 	assert_at_least out.folded "^work;$GO_MAIN;main.leaf" 90
-	profile_settled -- ./work clock 1.1
+	profile -- ./work clock 0.8
 	assert_at_least out.folded "^work;$GO_MAIN;main.readClock" 90
-	profile_settled -- ./work allocate 1.1
+	profile -- ./work allocate 0.8
 	assert_whole
 	assert_some out.folded '^work;runtime.goexit;runtime.gcBgMarkWorker.*;runtime.systemstack;.*gcDrain'
-	profile_settled -- ./work grow 1.1
+	profile -- ./work grow 0.8
 	assert_whole
 	assert_some out.folded '^work;runtime.goexit;.*main.recurse;runtime.morestack;runtime.newstack'
 	profile -- ./work yield 0.6
@@ -44,13 +39,13 @@ GO_MAIN='runtime.goexit;runtime.main;main.main;main.outer'
 
 @test "stacks pass from Go to C and back" {
 	go_program bridge cgo
-	profile_settled -- ./bridge call 1.1
+	profile -- ./bridge call 0.8
 	assert_at_least out.folded "^bridge;$GO_MAIN;.*;runtime.asmcgocall;.*c_leaf$" 90
-	profile_settled -- ./bridge callback 1.1
+	profile -- ./bridge callback 0.8
 	assert_at_least out.folded "^bridge;$GO_MAIN;.*;c_middle;.*;runtime.cgocallback;.*main.goLeaf$" 90
-	profile_settled -- ./bridge thread 1.1
+	profile -- ./bridge thread 0.8
 	assert_at_least out.folded '^bridge;_*clone3?;.*c_thread;c_middle;.*main.goLeaf$' 90
-	profile_settled -e wall -- ./bridge sleep 1.1
+	profile -e wall -- ./bridge sleep 0.8
 	grep c_sleep out.folded >sleep.folded
 	assert_at_least sleep.folded "^bridge;$GO_MAIN;.*;runtime.asmcgocall;.*c_sleep" 90
 }
