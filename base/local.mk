@@ -12,6 +12,8 @@ libprof_a_SOURCES += \
 	base/files.h \
 	base/frame.c \
 	base/frame.h \
+	base/histogram.c \
+	base/histogram.h \
 	base/interner.c \
 	base/interner.h \
 	base/map.c \

@@ -21,7 +21,7 @@ enum capture_slot {
 	CAPTURE_STACK,
 	CAPTURE_SECOND_STACK,
 	CAPTURE_THIRD_STACK,
-	CAPTURE_SIGNAL_STACK, /* the one that a handler on an alternate stack interrupted */
+	CAPTURE_SIGNAL_STACK,  /* the one that a handler on an alternate stack interrupted */
 	CAPTURE_RUNTIME_STATE, /* such as HotSpot's frame anchor */
 	CAPTURE_RUNTIME_EXTRA,
 	CAPTURE_TRACE_CONTEXT,

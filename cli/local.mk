@@ -69,6 +69,21 @@ libprof_a_SOURCES += \
 	cli/shaped_profile.h \
 	cli/signals.c \
 	cli/signals.h \
+	cli/stat.c \
+	cli/stat_code.c \
+	cli/stat_code.h \
+	cli/stat_ends.c \
+	cli/stat_ends.h \
+	cli/stat_meter.c \
+	cli/stat_meter.h \
+	cli/stat_missing.c \
+	cli/stat_missing.h \
+	cli/stat_outputs.c \
+	cli/stat_outputs.h \
+	cli/stat_plan.c \
+	cli/stat_plan.h \
+	cli/stat_report.c \
+	cli/stat_report.h \
 	cli/targets.c \
 	cli/targets.h \
 	cli/top.c \
@@ -83,8 +98,4 @@ libprof_a_SOURCES += \
 	cli/top_table.c \
 	cli/top_table.h \
 	cli/top_window.c \
-	cli/top_window.h \
-	trace/inspect.c \
-	trace/inspect.h \
-	trace/process_list.c \
-	trace/process_list.h
+	cli/top_window.h

@@ -7,14 +7,25 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 
-enum { STAMP_SIZE = 32 };
-
 bool period_files_cover(const struct options *options, const struct output *output)
 {
 	return options->every_ns && (strstr(output->name, "%n") || strstr(output->name, "%t"));
 }
 
-char *period_files_expand(const char *pattern, uint64_t number, const char *stamp)
+/* UTC, so that names sort and never repeat. */
+static void add_stamp(struct buffer *name, struct period_stamp stamp)
+{
+	char second[32];
+	struct tm parts;
+	strftime(second, sizeof second, "%Y%m%dT%H%M%S",
+		 gmtime_r(&(time_t){(time_t)(stamp.unix_ns / NS_PER_S)}, &parts));
+	buffer_add_string(name, second);
+	if (stamp.precision == STAMP_MILLISECONDS)
+		buffer_printf(name, ".%03u", (unsigned)(stamp.unix_ns % NS_PER_S / NS_PER_MS));
+	vector_push(name, 'Z');
+}
+
+char *period_files_expand(const char *pattern, uint64_t number, struct period_stamp stamp)
 {
 	struct buffer name = {0};
 	for (const char *next = pattern; *next; next++) {
@@ -23,25 +34,19 @@ char *period_files_expand(const char *pattern, uint64_t number, const char *stam
 		else if (*++next == 'n')
 			buffer_printf(&name, "%" PRIu64, number);
 		else
-			buffer_add_string(&name, stamp);
+			add_stamp(&name, stamp);
 	}
 	return buffer_string(&name);
 }
 
-/* UTC, so that names sort and never repeat; with milliseconds where seconds do not tell apart. */
-static void make_stamp(struct period_files *files, const struct options *options,
-		       uint64_t start_unix_ns, char stamp[STAMP_SIZE])
+/* With milliseconds where seconds do not tell periods apart. */
+static struct period_stamp next_stamp(struct period_files *files, const struct options *options,
+				      uint64_t start_unix_ns)
 {
 	const uint64_t second = start_unix_ns / NS_PER_S;
-	struct tm parts;
-	const size_t length = strftime(stamp, STAMP_SIZE, "%Y%m%dT%H%M%S",
-				       gmtime_r(&(time_t){(time_t)second}, &parts));
-	if (options->every_ns < NS_PER_S || second == files->last_second)
-		snprintf(stamp + length, STAMP_SIZE - length, ".%03uZ",
-			 (unsigned)(start_unix_ns % NS_PER_S / NS_PER_MS));
-	else
-		snprintf(stamp + length, STAMP_SIZE - length, "Z");
+	const bool is_brief = options->every_ns < NS_PER_S || second == files->last_second;
 	files->last_second = second;
+	return (struct period_stamp){start_unix_ns, is_brief ? STAMP_MILLISECONDS : STAMP_SECONDS};
 }
 
 static void remove_oldest(struct period_files *files, size_t kept)
@@ -57,8 +62,8 @@ static void remove_oldest(struct period_files *files, size_t kept)
 struct error *period_files_write(struct period_files *files, const struct options *options,
 				 const struct outputs *outputs, const struct view *view)
 {
-	char stamp[STAMP_SIZE];
-	make_stamp(files, options, view->facts->start_unix_ns + view->facts->from_ns, stamp);
+	const struct period_stamp stamp =
+		next_stamp(files, options, view->facts->start_unix_ns + view->facts->from_ns);
 	files->count++;
 	const struct rendering rendering = {.view = view, .options = &options->report};
 	struct error *first_error = NULL;

@@ -9,10 +9,15 @@ struct period_files {
 	VECTOR(char *) written; /* oldest first; only under --keep */
 };
 
+struct period_stamp {
+	uint64_t unix_ns;
+	enum { STAMP_SECONDS, STAMP_MILLISECONDS } precision;
+};
+
 bool period_files_cover(const struct options *options, const struct output *output);
 
 /* The name for period `number`, for the caller to free. `stamp` stands for %t. */
-char *period_files_expand(const char *pattern, uint64_t number, const char *stamp);
+char *period_files_expand(const char *pattern, uint64_t number, struct period_stamp stamp);
 
 MUST_CHECK struct error *period_files_write(struct period_files *files,
 					    const struct options *options,

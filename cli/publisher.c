@@ -1,5 +1,6 @@
 #include "cli/publisher.h"
 
+#include "base/clock.h"
 #include "cli/output_file.h"
 #include "cli/recordings.h"
 #include "profile/load.h"
@@ -22,9 +23,10 @@ struct error *publisher_init(struct publisher *publisher, const struct options *
 			     const struct outputs *outputs)
 {
 	*publisher = (struct publisher){.options = options, .outputs = outputs, .spool_fd = -1};
+	const struct period_stamp now = {clock_unix_ns(), STAMP_SECONDS};
 	vector_foreach (output, outputs) {
 		AUTO_FREE char *name = period_files_cover(options, output)
-					       ? period_files_expand(output->name, 1, "TIME")
+					       ? period_files_expand(output->name, 1, now)
 					       : alloc_string(output->name);
 		TRY(output_file_check(name));
 	}

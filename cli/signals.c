@@ -4,10 +4,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-static uint64_t signal_bit(int number)
-{
-	return UINT64_C(1) << (number - 1);
-}
+#include "trace/proc.h"
 
 static void remember_state(struct signals *signals)
 {
@@ -16,9 +13,9 @@ static void remember_state(struct signals *signals)
 	for (int number = 1; number <= 64; number++) {
 		struct sigaction action;
 		if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
-			signals->were_ignored |= signal_bit(number);
+			signals->were_ignored |= proc_signal_bit(number);
 		if (sigismember(&blocked, number) == 1)
-			signals->were_blocked |= signal_bit(number);
+			signals->were_blocked |= proc_signal_bit(number);
 	}
 }
 
@@ -34,7 +31,7 @@ struct error *signals_take_over(struct signals *signals)
 	sigset_t set;
 	sigemptyset(&set);
 	for (size_t i = 0; i < ARRAY_LENGTH(wanted); i++)
-		if (wanted[i] != SIGHUP || !(signals->were_ignored & signal_bit(SIGHUP)))
+		if (wanted[i] != SIGHUP || !(signals->were_ignored & proc_signal_bit(SIGHUP)))
 			sigaddset(&set, wanted[i]);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	signal(SIGPIPE, SIG_IGN);

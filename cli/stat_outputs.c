@@ -1,7 +1,6 @@
 #include "cli/stat_outputs.h"
 
 #include <errno.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "cli/output_file.h"
@@ -67,14 +66,8 @@ static char *current_name(const struct stat_outputs *outputs, const char *patter
 {
 	if (!outputs->options->every_ns)
 		return alloc_string(pattern);
-	const uint64_t unix_ns = clock_unix_ns();
-	char second[32];
-	struct tm parts;
-	strftime(second, sizeof second, "%Y%m%dT%H%M%S",
-		 gmtime_r(&(time_t){(time_t)(unix_ns / NS_PER_S)}, &parts));
-	AUTO_FREE char *stamp =
-		alloc_printf("%s.%03uZ", second, (unsigned)(unix_ns % NS_PER_S / NS_PER_MS));
-	return period_files_expand(pattern, outputs->written_count + 1, stamp);
+	return period_files_expand(pattern, outputs->written_count + 1,
+				   (struct period_stamp){clock_unix_ns(), STAMP_MILLISECONDS});
 }
 
 struct error *stat_outputs_check(const struct stat_outputs *outputs)

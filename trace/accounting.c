@@ -26,16 +26,16 @@ static uint64_t read_throttled_ns(int fd)
 static void watch_throttle(struct accounting *accounting, const char *mount, const char *group)
 {
 	AUTO_FREE char *path = alloc_printf("%s%s/cpu.stat", mount, group);
+	const int fd = files_open_regular(AT_FDCWD, path);
 	struct stat status;
-	if (stat(path, &status))
-		return;
+	bool is_new = fd >= 0 && !fstat(fd, &status);
 	vector_foreach (watch, &accounting->throttles)
-		if (watch->inode == status.st_ino)
-			return;
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd >= 0)
+		is_new = is_new && watch->inode != status.st_ino;
+	if (is_new)
 		vector_push(&accounting->throttles,
 			    (struct throttle_watch){fd, status.st_ino, read_throttled_ns(fd)});
+	else
+		alloc_close_descriptor(&fd);
 }
 
 /* The limit may be an ancestor's. A container often has its own group mounted as the root. */
@@ -83,7 +83,7 @@ bool accounting_read_cpu_clock(const struct process *process, uint64_t *cpu_ns)
 	struct timespec time;
 	if (clock_gettime(process->cpu_clock, &time))
 		return false;
-	*cpu_ns = (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+	*cpu_ns = clock_ns_of(time);
 	return true;
 }
 
@@ -148,29 +148,16 @@ static void update_cpu_times(struct worker *worker)
 
 void accounting_add_hold(struct worker *worker, uint64_t held_ns)
 {
-	uint64_t doublings = 0, scaled = held_ns;
-	for (; scaled >= 2 * HOLD_BUCKETS_PER_DOUBLING; scaled /= 2)
-		doublings++;
-	worker->accounting.holds[doublings * HOLD_BUCKETS_PER_DOUBLING + scaled]++;
+	histogram_add(&worker->accounting.holds, held_ns);
 	worker->stats.stops++;
 	worker->stats.held_total_ns += held_ns;
 	worker->stats.held_longest_ns = MAX(worker->stats.held_longest_ns, held_ns);
 }
 
-static uint64_t median_hold_ns(const struct worker *worker)
-{
-	uint64_t bucket = 0;
-	for (uint64_t below = 0;
-	     (below += worker->accounting.holds[bucket]) * 2 < worker->stats.stops;)
-		bucket++;
-	const uint64_t doublings = MAX(bucket / HOLD_BUCKETS_PER_DOUBLING, 1) - 1;
-	return (bucket - doublings * HOLD_BUCKETS_PER_DOUBLING) << doublings;
-}
-
 void accounting_send(struct worker *worker)
 {
 	update_cpu_times(worker);
-	worker->stats.held_median_ns = median_hold_ns(worker);
+	worker->stats.held_median_ns = histogram_percentile(&worker->accounting.holds, 50);
 	vector_foreach (watch, &worker->accounting.throttles) {
 		const uint64_t throttled_ns = read_throttled_ns(watch->fd);
 		if (throttled_ns > watch->at_start_ns + worker->stats.throttled_ns)

@@ -1,10 +1,8 @@
-/* The figures of struct trace_stats that no engine counts: CPU time, throttling, the median hold.
- */
+/* The figures of struct trace_stats that no engine counts: CPU time, throttling, holds. */
 #pragma once
 
+#include "base/histogram.h"
 #include "trace/targets.h"
-
-enum { HOLD_BUCKETS_PER_DOUBLING = 16, HOLD_BUCKET_COUNT = 64 * HOLD_BUCKETS_PER_DOUBLING };
 
 struct throttle_watch {
 	int fd; /* a cgroup's cpu.stat */
@@ -14,7 +12,7 @@ struct throttle_watch {
 struct accounting {
 	struct cpu_times of_ended;
 	VECTOR(struct throttle_watch) throttles;
-	uint64_t holds[HOLD_BUCKET_COUNT];
+	struct histogram holds;
 	uint64_t due_ns;
 };
 

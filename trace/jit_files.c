@@ -24,17 +24,12 @@ void jit_files_free(struct image *image)
 	}
 }
 
-static uint64_t modified_unix_ns(const struct stat *status)
-{
-	return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
-}
-
 static void report(struct worker *worker, struct image *image, enum jit_file_kind kind,
 		   const struct stat *status, int new_fd)
 {
 	struct jit_file_watch *watch = &image->jit_files[kind];
 	watch->size = (uint64_t)status->st_size;
-	watch->modified_unix_ns = modified_unix_ns(status);
+	watch->modified_unix_ns = clock_ns_of(status->st_mtim);
 	const struct trace_jit_file file = {.kind = kind,
 					    .path = watch->path,
 					    .fd = new_fd,
@@ -53,7 +48,7 @@ static void look_at(struct worker *worker, struct image *image, enum jit_file_ki
 	struct stat status;
 	if (watch->fd >= 0 && !fstat(watch->fd, &status) &&
 	    ((uint64_t)status.st_size != watch->size ||
-	     modified_unix_ns(&status) != watch->modified_unix_ns))
+	     clock_ns_of(status.st_mtim) != watch->modified_unix_ns))
 		report(worker, image, kind, &status, -1);
 	watch->looked_ns = now_ns;
 }

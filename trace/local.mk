@@ -10,6 +10,8 @@ libprof_a_SOURCES += \
 	trace/engine.h \
 	trace/image.c \
 	trace/image.h \
+	trace/inspect.c \
+	trace/inspect.h \
 	trace/jit_files.c \
 	trace/jit_files.h \
 	trace/launch.c \
@@ -22,6 +24,8 @@ libprof_a_SOURCES += \
 	trace/permission.h \
 	trace/proc.c \
 	trace/proc.h \
+	trace/process_list.c \
+	trace/process_list.h \
 	trace/protocol.h \
 	trace/record.h \
 	trace/ring.c \

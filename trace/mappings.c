@@ -109,17 +109,11 @@ static bool is_same_memory(const struct image *image)
 	return image->memory_fd < 0 || pread(image->memory_fd, &byte, 1, 0);
 }
 
-static uint64_t own_cpu_ns(void)
-{
-	struct timespec time;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
-
 void mappings_refresh(struct worker *worker, struct process *process)
 {
 	struct image *image = &process->image;
-	const uint64_t now_ns = clock_now_ns(), cpu_before_ns = own_cpu_ns();
+	const uint64_t now_ns = clock_now_ns(),
+		       cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 	const pid_t tid = process_live_tid(process);
 	image->maps_read_ns = now_ns;
 	image->fixed_pages = count_fixed_pages(image);
@@ -133,7 +127,7 @@ void mappings_refresh(struct worker *worker, struct process *process)
 	maps_free(&image->maps);
 	image->maps = maps;
 	const uint64_t hash = hash_reported(&maps);
-	image->maps_cost_ns = own_cpu_ns() - cpu_before_ns;
+	image->maps_cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
 	image->maps_paid_until_ns =
 		MAX(image->maps_paid_until_ns, now_ns) + RATION * image->maps_cost_ns;
 	if (hash != image->maps_hash)

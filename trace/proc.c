@@ -159,9 +159,7 @@ bool proc_read_status(int directory_fd, const char *path, struct proc_status *st
 
 uint64_t proc_boot_ns(void)
 {
-	struct timespec now;
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+	return clock_read_ns(CLOCK_BOOTTIME);
 }
 
 long proc_read_number(const char *path, long otherwise)

@@ -29,6 +29,7 @@ libprof_a_SOURCES += \
 	unwind/process_context.h \
 	unwind/rule.c \
 	unwind/rule.h \
+	unwind/runtime_steppers.c \
 	unwind/signal_frame.c \
 	unwind/signal_frame.h \
 	unwind/site.c \

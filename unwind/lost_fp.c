@@ -67,11 +67,10 @@ static enum callee follow_tail_calls(const struct search *search, uint64_t targe
 		const uint64_t address = functions.items[i];
 		if (address == search->function.start)
 			callee = CALLEE_THIS;
-		else if (i >= MOST_FOLLOWED_FUNCTIONS)
-			callee = CALLEE_UNKNOWN;
-		else if (pass_stub(search->walk, address) != address)
+		else if (i < MOST_FOLLOWED_FUNCTIONS && pass_stub(search->walk, address) != address)
 			vector_push(&functions, pass_stub(search->walk, address));
-		else if (!add_tail_calls(search->walk, address, &functions))
+		else if (i >= MOST_FOLLOWED_FUNCTIONS ||
+			 !add_tail_calls(search->walk, address, &functions))
 			callee = CALLEE_UNKNOWN;
 	}
 	vector_free(&functions);

@@ -55,8 +55,8 @@ build_jailed() {
 		"$PROF" report --threads --lines --format "$format" >"out.$format"
 		assert_inert "out.$format" 'generated ]0'
 	done
-	"$PROF" report --format pprof | gunzip >pprof
-	run -1 grep -ac "$SECRET" pprof
+	"$PROF" report --format pprof | gunzip >out.pb
+	run -1 grep -ac "$SECRET" out.pb
 	"$PROF" diff --lines prof.data prof.data >out
 	assert_inert out 'argument ]0;x'
 	"$PROF" annotate native >out

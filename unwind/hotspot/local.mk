@@ -35,8 +35,7 @@ libprof_a_SOURCES += \
 	unwind/hotspot/top_interpreter.c \
 	unwind/hotspot/top_stub.c \
 	unwind/hotspot/walker.c \
-	unwind/hotspot/walker.h \
-	unwind/runtime_steppers.c
+	unwind/hotspot/walker.h
 
 unit_tests += tests/unit/hotspot_test
 EXTRA_DIST += tests/unit/fake_jvm.h

@@ -4,7 +4,8 @@
 #define INLINED inline __attribute__((always_inline))
 #define SPIN() __asm__ volatile("mov $500000, %%ecx; 1: dec %%ecx; jnz 1b" ::: "rcx")
 
-namespace bank {
+namespace bank
+{
 template <class Amount> struct Book {
 	INLINED void post(Amount)
 	{
@@ -12,17 +13,21 @@ template <class Amount> struct Book {
 	}
 };
 
-namespace {
+namespace
+{
 template <class Amount> INLINED void audit(Amount)
 {
 	SPIN();
 }
-}
+} // namespace
 
 __attribute__((noinline)) void work(int rounds)
 {
 	Book<int> book;
-	auto each = [](int) __attribute__((always_inline)) { SPIN(); };
+	auto each = [](int) __attribute__((always_inline))
+	{
+		SPIN();
+	};
 	auto volatile post = &Book<int>::post;
 	auto volatile check = &audit<unsigned long>;
 	auto volatile call = &decltype(each)::operator();
@@ -35,7 +40,7 @@ __attribute__((noinline)) void work(int rounds)
 		(each.*call)(i);
 	}
 }
-}
+} // namespace bank
 
 int main(int argc, char **)
 {
