@@ -16,7 +16,7 @@ struct hold {
 	pid_t pid, tid;
 	enum { HOLD_AWAITS_STOP, HOLD_COMPLETES_TRANSFER } phase;
 	uint64_t tick_ns, interrupted_ns, verify_ns;
-	struct proc_schedstat at_look;
+	uint64_t switches; /* before the interrupt */
 	struct transfer transfer;
 };
 
@@ -24,6 +24,8 @@ struct sampled_thread {
 	struct proc_schedstat settled; /* when it was last stopped or seen asleep */
 	uint64_t moved_ns, linger_ns;  /* it is idle once it has not run for `linger_ns` */
 	uint64_t tick_ns;	       /* of the last look */
+	uint64_t wait_at_tick_ns;      /* for a core, before this tick stopped any thread */
+	uint64_t wait_at_request_ns, periods_at_request; /* of its last stop */
 	uint64_t next_stop_ns;
 	uint64_t paid_ns;      /* of its run time */
 	uint64_t paid_periods; /* of the sampler's `periods` */

@@ -130,10 +130,23 @@ static bool stays_awake(struct worker *worker, struct thread *thread)
 	return !state->idle && !thread->ended;
 }
 
+/* A stop hands the core to a thread that was waiting for it, which then seems to have been running.
+ */
+static void note_waits(struct worker *worker)
+{
+	vector_foreach (tid, &sampler_of(worker)->awake) {
+		struct thread *thread = targets_find_thread(&worker->targets, *tid);
+		if (thread && thread_read_schedstat(worker, thread))
+			sampled(thread)->wait_at_tick_ns = thread->schedstat.wait_ns;
+	}
+}
+
 void sampler_look_at_awake(struct worker *worker)
 {
 	struct pid_list *awake = &sampler_of(worker)->awake;
 	check_processes(worker);
+	if (sampler_counts_wall_time(worker))
+		note_waits(worker);
 	size_t kept = 0;
 	for (size_t i = 0; i < awake->count; i++) {
 		struct thread *thread = targets_find_thread(&worker->targets, awake->items[i]);

@@ -1,4 +1,3 @@
-
 #include <sys/param.h>
 #include <sys/syscall.h>
 
@@ -7,13 +6,9 @@
 #include "trace/sampler.h"
 #include "trace/weights.h"
 
-static uint32_t take_wall_weight(struct sampled_thread *state, uint64_t periods)
+static uint32_t owed_wall_weight(const struct sampled_thread *state, uint64_t periods)
 {
-	if (periods <= state->paid_periods)
-		return 0;
-	const uint32_t weight = (uint32_t)MIN(periods - state->paid_periods, INT32_MAX);
-	state->paid_periods = periods;
-	return weight;
+	return (uint32_t)MIN(periods - MIN(periods, state->paid_periods), INT32_MAX);
 }
 
 void sampler_settle(struct worker *worker, struct thread *thread, uint64_t periods)
@@ -22,10 +17,11 @@ void sampler_settle(struct worker *worker, struct thread *thread, uint64_t perio
 	if (!state->shown || state->activity == THREAD_RUNNING || !sampler_counts_wall_time(worker))
 		return;
 	const struct snapshot snapshot = {.time_ns = clock_now_ns(),
-					  .weight = take_wall_weight(state, periods),
+					  .weight = owed_wall_weight(state, periods),
 					  .source = SNAPSHOT_UNCHANGED,
 					  .activity = state->activity,
 					  .syscall = state->syscall};
+	state->paid_periods += snapshot.weight;
 	if (snapshot.weight)
 		image_send_snapshot(worker, thread, &snapshot);
 }
@@ -45,8 +41,12 @@ static uint32_t weigh(const struct worker *worker, const struct thread *thread,
 	const struct sampled_thread *state = sampled(thread);
 	if (!sampler->period_ns)
 		return 1;
-	if (sampler_counts_wall_time(worker))
-		return (uint32_t)MIN(sampler->periods - state->paid_periods, INT32_MAX);
+	if (sampler_counts_wall_time(worker)) {
+		/* At the ticks since its stop was asked for, a thread can only have waited. */
+		const bool ran = snapshot->source == SNAPSHOT_STOPPED &&
+				 snapshot->activity == THREAD_RUNNING;
+		return owed_wall_weight(state, ran ? state->periods_at_request : sampler->periods);
+	}
 	if (snapshot->activity != THREAD_RUNNING)
 		return 0;
 	return weights_for_debt((int64_t)(thread->schedstat.run_ns - state->paid_ns),
@@ -75,7 +75,7 @@ void sampler_send(struct worker *worker, struct thread *thread, struct snapshot 
 	if (delivery == DELIVERY_VOID)
 		return;
 	state->paid_ns += snapshot->weight * sampler->period_ns;
-	state->paid_periods = sampler->periods;
+	state->paid_periods += snapshot->weight;
 	if (delivery == DELIVERY_DROPPED)
 		return;
 	state->round = sampler->round;
@@ -189,6 +189,23 @@ static void look_at_waiter(struct worker *worker, struct thread *thread)
 	state->activity = THREAD_RUNNABLE;
 }
 
+/*
+ * A thread that was found running, and then seemed not to move, either waited for a core or was
+ * back on one before its counts were read. The kernel shows a wait only now that it has ended.
+ */
+static void notice_wait_after_release(const struct worker *worker, struct thread *thread)
+{
+	const struct sampler *sampler = sampler_of(worker);
+	struct sampled_thread *state = sampled(thread);
+	if (state->activity != THREAD_RUNNING ||
+	    sampler->periods_before_tick <= state->paid_periods)
+		return;
+	const uint64_t shortest_gaps_ns =
+		(sampler->periods_before_tick - state->paid_periods) * sampler->period_ns / 2;
+	if (thread->schedstat.wait_ns - state->wait_at_request_ns >= shortest_gaps_ns)
+		state->activity = THREAD_RUNNABLE;
+}
+
 static void look_at_runner(struct worker *worker, struct thread *thread)
 {
 	leave_shown(worker, thread);
@@ -227,6 +244,8 @@ bool sampler_look(struct worker *worker, struct thread *thread)
 		state->settled = thread->schedstat;
 		return moved;
 	}
+	if (moved && sampler_counts_wall_time(worker))
+		notice_wait_after_release(worker, thread);
 	if (call.runnable && moved)
 		look_at_runner(worker, thread);
 	else if (call.runnable)

@@ -66,14 +66,14 @@ static enum thread_activity judge(const struct worker *worker, const struct thre
 				  const struct hold *hold, bool cut_a_wait,
 				  const struct snapshot *snapshot)
 {
-	const bool was_off_core = thread->schedstat.switches != hold->at_look.switches;
+	const bool was_off_core = thread->schedstat.switches != hold->switches;
 	const bool waits =
 		cut_a_wait || (was_off_core && weights_call_waits(thread->tid, snapshot));
 	if (!sampler_counts_wall_time(worker))
 		return waits ? THREAD_SLEEPING : THREAD_RUNNING;
-	/* A wait that began with the tick was only for the worker, which took its core. */
-	const uint64_t displaced_ns = hold->interrupted_ns - hold->tick_ns + 100 * NS_PER_US;
-	if (thread->schedstat.wait_ns - hold->at_look.wait_ns > displaced_ns)
+	/* A wait that began with the tick is the worker's doing, as it took the core. */
+	const uint64_t displaced_ns = snapshot->time_ns - hold->tick_ns + UNSEEN_COST_NS;
+	if (thread->schedstat.wait_ns - sampled(thread)->wait_at_request_ns > displaced_ns)
 		return THREAD_RUNNABLE;
 	return waits ? THREAD_SLEEPING : THREAD_RUNNING;
 }
@@ -191,6 +191,8 @@ void sampler_request_stop(struct worker *worker, struct thread *thread)
 		return;
 	state->refusals = 0;
 	struct hold *hold = add_hold(worker, thread->process->pid, thread->tid);
-	hold->at_look = thread->schedstat;
+	hold->switches = thread->schedstat.switches;
+	state->wait_at_request_ns = state->wait_at_tick_ns;
+	state->periods_at_request = sampler->periods;
 	poll_for_stop(worker, thread, hold->interrupted_ns);
 }

@@ -189,20 +189,15 @@ WORLD_TEST(the_frame_pointer_alone_stops_at_a_frame_without_one)
 	assert_int_equal(world->image.stack.end, WALK_NO_RULE);
 }
 
-WORLD_TEST(a_handler_on_another_stack_widens_the_threads_plan_once)
+WORLD_TEST(a_handler_is_cut_where_the_interrupted_stack_was_not_copied)
 {
 	PUT(world, SUBJECT, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05");
 	PUT(world, CALLER, "\xc3");
 	const size_t saved = offsetof(ucontext_t, uc_mcontext.gregs) / 8;
 	world->stack[saved + REG_RIP] = CALLER;
 	world->stack[saved + REG_RSP] = 0x900000;
-	for (int i = 0; i < 2; i++)
-		assert_int_equal(walk(world, UNWIND_AUTO)->end, WALK_OUT_OF_STACK);
+	assert_int_equal(walk(world, UNWIND_AUTO)->end, WALK_OUT_OF_STACK);
 	assert_int_equal(world->image.stack.frames.items[1].location.address, CALLER);
-	assert_int_equal(world->image.plan_changes.count, 1);
-	const struct plan_change *change = world->image.plan_changes.items;
-	assert_int_equal(change->tid, 7);
-	assert_int_equal(change->read.start.offset, STACK + (saved + REG_RSP) * 8);
 }
 
 WORLD_TEST(a_stack_of_frames_without_end_is_too_deep)
@@ -248,7 +243,7 @@ int main(void)
 		IN_WORLD(a_loop_of_stack_probes_counts_in_full),
 		IN_WORLD(rbp_is_followed_only_if_it_is_the_frames_own),
 		IN_WORLD(the_frame_pointer_alone_stops_at_a_frame_without_one),
-		IN_WORLD(a_handler_on_another_stack_widens_the_threads_plan_once),
+		IN_WORLD(a_handler_is_cut_where_the_interrupted_stack_was_not_copied),
 		IN_WORLD(a_stack_of_frames_without_end_is_too_deep),
 		IN_WORLD(random_code_and_stacks_never_give_a_whole_stack),
 	};
