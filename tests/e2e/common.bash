@@ -2,7 +2,8 @@
 #
 #   PROF            the binary under test
 #   PROF_RUNTIMES   where scripts/install-runtimes put the JDKs, Python and .NET
-#   PROF_SANITIZED  set when PROF has sanitizers, which repeat no runtime matrix
+#   PROF_SANITIZED  set when PROF has sanitizers. Tests tagged "once" are not repeated then: the
+#                   runtime matrix, the browser, and those that make builds of their own
 
 bats_require_minimum_version 1.5.0
 

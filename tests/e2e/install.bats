@@ -1,18 +1,17 @@
 #!/usr/bin/env bats
 # What a packager does: the tarball, an installed prof, the .deb, the static build and the manual.
+# bats file_tags=once
 
 export BATS_TEST_TIMEOUT=600
 load common
 
 setup_file() {
-	[[ -z $PROF_SANITIZED ]] || return 0
 	cd "$BATS_FILE_TMPDIR" || return
 	make -s -C "${PROF%/*}" dist >/dev/null
 	mv "${PROF%/*}"/prof-*.tar.gz source.tar.gz
 }
 
 setup() {
-	[[ -z $PROF_SANITIZED ]] || skip "these tests make builds of their own"
 	cd "$BATS_TEST_TMPDIR" || return
 	BUILT=${PROF%/*}
 }

@@ -11,7 +11,6 @@ jdk_home() {
 
 # use_jdk RELEASE: sets JDK, and JAVA to a command that runs the test programs; or skips the test.
 use_jdk() {
-	[[ -z ${PROF_SANITIZED:-} || $1 == 17 ]] || skip "only JDK 17 is used with sanitizers"
 	JDK=$(jdk_home "$1") || skip "JDK $1 is not installed"
 	local classes=$BATS_FILE_TMPDIR/classes
 	if [[ ! -d $classes ]]; then
@@ -20,10 +19,6 @@ use_jdk() {
 	fi
 	# shellcheck disable=SC2034 # for the tests
 	JAVA=("$JDK/bin/java" -Xmx256m -XX:-UsePerfData -cp "$classes")
-}
-
-not_sanitized() {
-	[[ -z ${PROF_SANITIZED:-} ]] || skip "not repeated with sanitizers"
 }
 
 # start_java ARG...: starts a JVM, and waits until it prints "ready" to java.out.

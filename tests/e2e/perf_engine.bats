@@ -115,8 +115,8 @@ assert_summary() {
 	assert_share out.folded 'main;run_method;second_method;native_leaf$' 50 3
 }
 
+# bats test_tags=once
 @test "Java stacks are whole and named" {
-	[[ -z ${PROF_SANITIZED:-} ]] || skip "the runtime matrix runs without sanitizers"
 	need java javac
 	javac -d . "$PROGRAMS/Chain.java"
 	record -- java Chain 1.5

@@ -24,7 +24,6 @@ write_hostile() {
 }
 
 need_speedscope() {
-	[[ -z ${PROF_SANITIZED:-} ]] || skip "the browser sees the same file from a sanitized build"
 	need node chromium
 	[[ -d $ROOT/tests/node_modules/speedscope ]] || skip "run: npm ci --prefix tests"
 }
@@ -107,6 +106,7 @@ refused() {
 	assert_contains "$output" "accounting for 300ms"
 }
 
+# bats test_tags=once
 @test "speedscope finds the same stacks and weights as the folded file has" {
 	need_speedscope
 	use_run
@@ -124,6 +124,7 @@ refused() {
 		"$RUN.perf" | refold | diff - "$RUN.folded"
 }
 
+# bats test_tags=once
 @test "speedscope finds every stack in perf script text" {
 	need_speedscope
 	use_run

@@ -14,10 +14,6 @@ teardown() {
 	[[ ! -s pids ]] || while read -r pid; do rm -f "/tmp/perf-$pid.map"; done <pids
 }
 
-not_sanitized() {
-	[[ -z ${PROF_SANITIZED:-} ]] || skip "the runtime matrix runs without sanitizers"
-}
-
 # record [OPTION...] -- COMMAND...
 record() {
 	run -0 --separate-stderr "$PROF" record -o out.folded --pids "$@"
@@ -55,8 +51,8 @@ assert_maps_kept() {
 	[[ $(ls) != *.log* ]]
 }
 
+# bats test_tags=once
 @test "Erlang shows its processes' own stacks" {
-	not_sanitized
 	need erl erlc
 	erlc "$PROGRAMS/chain.erl"
 	record -- erl -noshell +sbwt none +sbwtdcpu none +sbwtdio none -run chain main 2
@@ -64,8 +60,8 @@ assert_maps_kept() {
 	assert_no_files_left
 }
 
+# bats test_tags=once
 @test "CPython shows its functions without the interpreter's frames between them" {
-	not_sanitized
 	need "$PYTHON"
 	record -- "$PYTHON" "$PROGRAMS/chain.py" 2
 	assert_chain {main,outer,middle,inner,side}' chain.py'
@@ -74,8 +70,8 @@ assert_maps_kept() {
 	assert_some out.folded 'outer /[^;]*/chain\.py.*;_PyEval_EvalFrameDefault.*;middle '
 }
 
+# bats test_tags=once
 @test ".NET shows one frame for each method, across on-stack replacement and in precompiled code" {
-	not_sanitized
 	need "$DOTNET"
 	local root=${DOTNET%/*} references
 	export DOTNET_ROOT=$root DOTNET_CLI_TELEMETRY_OPTOUT=1
@@ -91,8 +87,8 @@ assert_maps_kept() {
 	assert_none out.folded ';(Chain\.\w+);\1(;|$)'
 }
 
+# bats test_tags=once
 @test "a forked Python child shows the frames that it inherited" {
-	not_sanitized
 	need "$PYTHON"
 	cat >forks.py <<-'END'
 		import os, time

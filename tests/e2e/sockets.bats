@@ -94,8 +94,8 @@ record() {
 	done
 }
 
+# bats test_tags=once
 @test "Netty's reads and writes have exact bytes below its Java frames" {
-	[[ -z ${PROF_SANITIZED:-} ]] || skip "one JVM is enough under sanitizers"
 	need javac
 	local jars=/usr/share/java classes=. name
 	for name in netty-common netty-buffer netty-transport netty-resolver jctools-core; do

@@ -59,8 +59,8 @@ GO_MAIN='runtime.goexit;runtime.main;main.main;main.outer'
 	assert_some work.folded 'bifs:inner/1;.*term_to_binary'
 }
 
+# bats test_tags=once
 @test "the sleeping threads of Erlang, Node and Java are whole" {
-	[[ -z ${PROF_SANITIZED:-} ]] || skip "no runtime matrix under sanitizers"
 	need erl node java
 	profile -F 99 -e wall -- erl -noshell -eval 'timer:sleep(1000), halt().'
 	assert_whole
@@ -80,8 +80,8 @@ GO_MAIN='runtime.goexit;runtime.main;main.main;main.outer'
 	assert_whole
 }
 
+# bats test_tags=once
 @test "the frame pointer alone walks a JVM that preserves it" {
-	[[ -z ${PROF_SANITIZED:-} ]] || skip "no runtime matrix under sanitizers"
 	need java javac
 	javac -d . "$PROGRAMS/Chain.java"
 	profile --unwinder fp -- java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit \

@@ -4,7 +4,6 @@
 load common
 
 need_browser() {
-	[[ -z ${PROF_SANITIZED:-} ]] || skip "the browser sees the same page from a sanitized build"
 	need node chromium
 	[[ -d $ROOT/tests/node_modules/playwright-core ]] || skip "run: npm ci --prefix tests"
 }
@@ -27,6 +26,7 @@ write_shop() {
 	"$PROF" report -o shop.html shop.folded
 }
 
+# bats test_tags=once
 @test "a click zooms, and an ancestor, Back and the reset button each lead out again" {
 	need_browser
 	write_shop
@@ -47,6 +47,7 @@ write_shop() {
 	EOF
 }
 
+# bats test_tags=once
 @test "tooltips and tables give self and total, and count recursion once" {
 	need_browser
 	write_shop
@@ -71,6 +72,7 @@ write_shop() {
 	EOF
 }
 
+# bats test_tags=once
 @test "search marks frames and gives the share of stacks with a match" {
 	need_browser
 	write_shop
@@ -90,6 +92,7 @@ write_shop() {
 	EOF
 }
 
+# bats test_tags=once
 @test "the keyboard reaches every view, and the address restores it" {
 	need_browser
 	write_shop
@@ -113,6 +116,7 @@ write_shop() {
 	EOF
 }
 
+# bats test_tags=once
 @test "the picker and the timeline select the same samples as report does" {
 	need_browser
 	"$PROF" record -q -o run.data -o run.html -- "$(program relay)"
@@ -141,6 +145,7 @@ write_shop() {
 	EOF
 }
 
+# bats test_tags=once
 @test "a difference shows what grew, shrank, appeared and vanished" {
 	need_browser
 	printf 'old;main;%s\n' 'gone 20' 'grows 20' 'shrinks 60' >old.folded
@@ -162,6 +167,7 @@ write_shop() {
 	EOF
 }
 
+# bats test_tags=once
 @test "hostile names stay text in the page and in the picture" {
 	need_browser
 	printf 'p;%b 1\n' '</script><script>alert(1)</script>' '<img src=x onerror=alert(1)>' \
@@ -185,6 +191,7 @@ write_shop() {
 	EOF
 }
 
+# bats test_tags=once
 @test "an empty profile says so" {
 	need_browser
 	write_shop
@@ -196,6 +203,7 @@ write_shop() {
 	EOF
 }
 
+# bats test_tags=once
 @test "200,000 stacks, a deep stack and decimal weights all add up" {
 	need_browser
 	awk 'BEGIN {
