@@ -14,6 +14,7 @@
 #include "trace/worker.h"
 
 #define CHECK_INTERVAL_NS (50 * NS_PER_MS)
+#define SETTLING_NS (250 * NS_PER_MS)
 #define NAME_INTERVAL_NS (250 * NS_PER_MS)
 /* For this long a forked child may be one of vfork, whose exec leaves its old memory alive. */
 #define VFORK_NS NS_PER_S
@@ -331,6 +332,13 @@ static bool send_ahead(struct worker *worker, struct thread *thread,
 	return true;
 }
 
+/* Whether the front is unlikely to read the process, or to change its plan, for a snapshot. */
+static bool is_settled(const struct process *process, uint64_t now_ns)
+{
+	return !process->image.generates_code && !process->plan_changes &&
+	       now_ns > process->image.began_ns + SETTLING_NS;
+}
+
 enum delivery image_send_snapshot(struct worker *worker, struct thread *thread,
 				  const struct snapshot *snapshot)
 {
@@ -346,6 +354,7 @@ enum delivery image_send_snapshot(struct worker *worker, struct thread *thread,
 				      .snapshot = *snapshot};
 	record.snapshot.image = record.image;
 	record.snapshot.tid = thread->tid;
+	worker->stream.is_patient = is_settled(thread->process, snapshot->time_ns);
 	const bool sent = stream_send(&worker->stream, &record);
 	worker->stats.samples_dropped += !sent;
 	/* A thread may end between its copy and here. */

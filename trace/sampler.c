@@ -32,7 +32,6 @@ static void thread_added(struct worker *worker, struct thread *thread)
 	struct sampled_thread *state = alloc_zeroed(1, sizeof *state);
 	*state = (struct sampled_thread){
 		.settled = thread->schedstat,
-
 		.paid_ns = thread->schedstat.run_ns,
 		.paid_periods = sampler_of(worker)->periods_before_tick,
 	};
@@ -136,6 +135,24 @@ static void advance_round(struct worker *worker, uint64_t now_ns)
 	sampler->round_is_requested = false;
 }
 
+/*
+ * The signal for a stop that polling has already caught costs a turn of the loop. So while all
+ * stops are caught that way they are silent, and a command's job control is looked for now and
+ * then.
+ */
+static void choose_stop_notice(struct worker *worker, uint64_t now_ns)
+{
+	enum { STREAK = 8 };
+	struct sampler *sampler = sampler_of(worker);
+	if (sampler->holds.count || sampler->stopped_ns)
+		sampler->prompt_stops = 0;
+	const bool is_silent = sampler->prompt_stops >= STREAK;
+	if (is_silent ? now_ns < sampler->silent_check_ns : !sampler->silent_check_ns)
+		return;
+	sampler->silent_check_ns = is_silent ? now_ns + HOUSEKEEPING_NS : 0;
+	worker_set_stop_notice(worker, is_silent ? STOPS_ARE_SILENT : STOPS_WAKE);
+}
+
 static uint64_t advance(struct worker *worker, uint64_t now_ns)
 {
 	struct sampler *sampler = sampler_of(worker);
@@ -157,6 +174,7 @@ static uint64_t advance(struct worker *worker, uint64_t now_ns)
 	}
 	if (sampler->round_deadline_ns && now_ns >= sampler->round_look_ns)
 		advance_round(worker, now_ns);
+	choose_stop_notice(worker, now_ns);
 	return MIN(sampler->next_tick_ns,
 		   sampler->round_deadline_ns ? sampler->round_look_ns : NEVER);
 }
@@ -165,6 +183,7 @@ static void stop(struct worker *worker)
 {
 	struct sampler *sampler = sampler_of(worker);
 	sampler->stopped_ns = clock_now_ns();
+	choose_stop_notice(worker, sampler->stopped_ns);
 	/* Sleepers are owed the time since the last tick, which is long if that tick was. */
 	if (sampler->period_ns && sampler->started_ns)
 		sampler->periods_before_tick =

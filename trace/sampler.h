@@ -62,6 +62,8 @@ struct sampler {
 	struct pid_list awake; /* the threads that are not idle */
 	struct map holds;      /* by tid */
 	bool tick_was_throttled;
+	uint64_t prompt_stops;	  /* in a row: those that were caught by polling */
+	uint64_t silent_check_ns; /* while stops are silent, when to look for one; otherwise 0 */
 
 	uint64_t round, round_deadline_ns; /* the deadline is 0 between rounds */
 	uint64_t round_look_ns;

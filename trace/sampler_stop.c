@@ -153,6 +153,7 @@ static void poll_for_stop(struct worker *worker, struct thread *thread, uint64_t
 		return;
 	}
 	state->polls_failed = 0;
+	sampler_of(worker)->prompt_stops++;
 	take_stop(worker, thread->tid, status, interrupted_ns);
 }
 

@@ -34,6 +34,7 @@ struct stream_writer {
 	struct descriptor_queue descriptors;
 	uint64_t wakeup_due_ns; /* 0 if the reader has been told of everything */
 	bool has_flushed;	/* until then the socket is left to the report of the start */
+	bool is_patient;	/* set by its user: the next snapshot loses nothing by waiting */
 	bool is_urgent;		/* the wake-up is not to wait for more snapshots */
 };
 

@@ -7,6 +7,7 @@
 
 /* The front reads JIT code from the live process, so a snapshot should not get much older. */
 #define WAKEUP_DELAY_NS (4 * NS_PER_MS)
+#define PATIENT_WAKEUP_DELAY_NS (25 * NS_PER_MS)
 
 void descriptor_queue_close(struct descriptor_queue *queue, size_t count)
 {
@@ -115,8 +116,11 @@ static void pack(struct stream_writer *writer, const struct trace_record *record
 
 static void expect_wakeup(struct stream_writer *writer, bool is_urgent)
 {
-	if (!writer->wakeup_due_ns)
-		writer->wakeup_due_ns = clock_now_ns() + WAKEUP_DELAY_NS;
+	const bool may_wait = writer->is_patient && !is_urgent;
+	const uint64_t due_ns =
+		clock_now_ns() + (may_wait ? PATIENT_WAKEUP_DELAY_NS : WAKEUP_DELAY_NS);
+	if (!writer->wakeup_due_ns || due_ns < writer->wakeup_due_ns)
+		writer->wakeup_due_ns = due_ns;
 	writer->is_urgent |= is_urgent;
 }
 

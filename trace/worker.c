@@ -107,6 +107,14 @@ void worker_collect(struct worker *worker)
 	raise(SIGCHLD);
 }
 
+void worker_set_stop_notice(struct worker *worker, enum stop_notice notice)
+{
+	const struct sigaction action = {.sa_handler = SIG_DFL,
+					 .sa_flags = notice == STOPS_ARE_SILENT ? SA_NOCLDSTOP : 0};
+	sigaction(SIGCHLD, &action, NULL); /* which discards a pending one */
+	worker_collect(worker);
+}
+
 static void take_signals(struct worker *worker)
 {
 	struct signalfd_siginfo signals[4];
@@ -168,7 +176,7 @@ static bool sleep_until(struct worker *worker, uint64_t deadline_ns, int other_f
 	};
 	const uint64_t now_ns = clock_now_ns();
 	const uint64_t wait_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
-	const struct timespec timeout = {(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)};
+	const struct timespec timeout = clock_timespec_of(wait_ns);
 	ppoll(fds, ARRAY_LENGTH(fds), deadline_ns == NEVER ? NULL : &timeout, NULL);
 	worker->woke_ns = clock_now_ns();
 	if (fds[0].revents)

@@ -58,6 +58,13 @@ void worker_note(struct worker *worker, const char *format, ...) PRINTF_LIKE(2, 
 /* Hands every waiting stop and exit to the engine. The tables lose nothing meanwhile. */
 void worker_collect(struct worker *worker);
 
+/*
+ * Whether a stop of a child or tracee wakes the loop, as at first it does. An exit always does.
+ * This collects, since a stop that came unannounced is not announced later.
+ */
+enum stop_notice { STOPS_WAKE, STOPS_ARE_SILENT };
+void worker_set_stop_notice(struct worker *worker, enum stop_notice notice);
+
 /* Tells the front that job control has stopped `tid`, if that is the command. */
 void worker_report_job_stop(struct worker *worker, pid_t tid, int signal_number);
 
