@@ -9,6 +9,8 @@ bench_pause() {
 	program pauses
 	for depth in 8 64 1000; do
 		for variant in $(installed floor prof prof-perf perf async-profiler textbook alone); do
+			# That walk takes longer than a period, so the target would hardly run.
+			[[ $variant$depth != textbook1000 ]] || continue
 			sampler "$variant" 999
 			figure "median pause at depth $depth, 999 Hz (us)" "$variant" \
 				"$(pause_of ./pauses 2 "$depth" 999)"

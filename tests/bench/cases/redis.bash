@@ -42,6 +42,21 @@ bench_redis() {
 	end_target
 }
 
+bench_redis_loss() {
+	have redis-server || return 0
+	local load
+	program alternate
+	start_redis
+	redis-benchmark -s redis -t incr -n 100000000 -c 20 -q >/dev/null &
+	load=$!
+	watch_target prof 99
+	figure "redis-server's throughput lost, 99 Hz, in alternating windows (%)" prof \
+		"$(./alternate redis 100 "$(pgrep -P "$WATCHER")" | field lost_percent)"
+	end_watch
+	kill "$load"
+	end_target
+}
+
 # leaf_share VARIANT PERF-DATA PATTERN: the percentage of samples whose innermost user frame matches.
 leaf_share() {
 	if [[ $1 == perf ]]; then
