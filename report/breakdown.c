@@ -29,6 +29,38 @@ struct thread_costs breakdown_threads(const struct view *view)
 	return costs;
 }
 
+static int compare_programs(const void *left, const void *right)
+{
+	const struct program_cost *a = left;
+	const struct program_cost *b = right;
+	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->name, b->name);
+}
+
+struct program_costs breakdown_programs(const struct view *view)
+{
+	struct program_costs costs = {0};
+	CLEANUP(map_free) struct map numbers = {0};
+	CLEANUP(map_free) struct map processes = {0};
+	vector_foreach (event, &view->events) {
+		const struct profile_thread *thread = &view->threads.items[event->thread];
+		if (!thread->tid)
+			continue;
+		/* Names are interned. */
+		struct map_entry *entry = map_insert(&numbers, (uintptr_t)thread->process_name);
+		if (entry->number == 0 || !costs.items) {
+			vector_push(&costs, {thread->process_name});
+			entry->number = costs.count;
+		}
+		struct program_cost *cost = &costs.items[entry->number - 1];
+		cost->weight += event->weight;
+		cost->processes +=
+			!map_insert(&processes, entry->number << 32 | (uint32_t)thread->pid)
+				 ->number++;
+	}
+	vector_sort(&costs, compare_programs);
+	return costs;
+}
+
 static int compare_spans(const void *left, const void *right)
 {
 	const struct span_cost *a = left;

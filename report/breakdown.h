@@ -8,6 +8,12 @@ struct thread_cost {
 	double weight;
 };
 
+struct program_cost {
+	const char *name;
+	uint32_t processes;
+	double weight;
+};
+
 struct span_cost {
 	const struct trace_context *context;
 	double weight;
@@ -23,11 +29,13 @@ struct call_cost {
 };
 
 struct thread_costs VECTOR_OF(struct thread_cost);
+struct program_costs VECTOR_OF(struct program_cost);
 struct span_costs VECTOR_OF(struct span_cost);
 struct call_costs VECTOR_OF(struct call_cost);
 
 /* The costliest first. */
 struct thread_costs breakdown_threads(const struct view *view);
+struct program_costs breakdown_programs(const struct view *view);
 struct span_costs breakdown_spans(const struct view *view);
 
 /* Socket calls, by operation and within that by peer, the longest total time first. */

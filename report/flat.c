@@ -5,7 +5,7 @@
 
 #define USUAL_PERCENT_LIMIT 0.1
 
-enum { MOST_THREADS = 10, MOST_SPANS = 10, MOST_PEERS = 20 };
+enum { MOST_PROGRAMS = 10, MOST_THREADS = 10, MOST_SPANS = 10, MOST_PEERS = 20 };
 
 static void write_functions(FILE *out, const struct view *view,
 			    const struct report_options *options)
@@ -39,6 +39,7 @@ struct error *flat_write(FILE *out, const struct rendering *rendering)
 	const struct view *view = rendering->view;
 	tables_write_heading(out, rendering);
 	write_functions(out, view, rendering->options);
+	tables_write_programs(out, view, "\n", MOST_PROGRAMS);
 	tables_write_threads(out, view, "\n", MOST_THREADS);
 	tables_write_calls(out, view, "\n", MOST_PEERS);
 	tables_write_spans(out, view, "\n", MOST_SPANS);

@@ -7,6 +7,7 @@
 
 enum {
 	MOST_FUNCTIONS = 5,
+	MOST_PROGRAMS = 4,
 	MOST_THREADS = 4,
 	MOST_PEERS = 3,
 	LONGEST_NAME = 120,
@@ -31,6 +32,7 @@ static void write_functions(FILE *out, const struct view *view)
 void summary_write_tables(FILE *out, const struct view *view)
 {
 	write_functions(out, view);
+	tables_write_programs(out, view, "", MOST_PROGRAMS);
 	tables_write_threads(out, view, "", MOST_THREADS);
 	tables_write_calls(out, view, "", MOST_PEERS);
 }

@@ -4,8 +4,8 @@
 #include "report/format.h"
 
 /*
- * A few indented lines each: the hottest functions and threads, and for socket calls the totals
- * and latencies by operation and peer.
+ * A few indented lines each: the hottest functions, programs and threads, and for socket calls the
+ * totals and latencies by operation and peer.
  */
 void summary_write_tables(FILE *out, const struct view *view);
 

@@ -54,6 +54,20 @@ static void write_remainder(FILE *out, size_t count, size_t shown, const char *w
 			count - shown > 1 ? "s" : "");
 }
 
+void tables_write_programs(FILE *out, const struct view *view, const char *before, size_t most)
+{
+	struct program_costs costs = breakdown_programs(view);
+	if (costs.count > 1) {
+		fprintf(out, "%s  %6s %8s  %s\n", before, "share", "pids", "program");
+		for (size_t i = 0; i < costs.count && i < most; i++)
+			fprintf(out, "  %5.1f%% %8" PRIu32 "  %s\n",
+				units_percent(costs.items[i].weight, view->total),
+				costs.items[i].processes, costs.items[i].name);
+		write_remainder(out, costs.count, most, "program");
+	}
+	vector_free(&costs);
+}
+
 void tables_write_threads(FILE *out, const struct view *view, const char *before, size_t most)
 {
 	struct thread_costs costs = breakdown_threads(view);

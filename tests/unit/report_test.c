@@ -103,6 +103,22 @@ TEST(callers_lead_from_a_function_to_the_root)
 	error_free(error);
 }
 
+TEST(the_processes_of_one_program_add_up)
+{
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
+	add_event(profile, "main", (struct event){.thread = 0, .weight = 10});
+	add_event(profile, "main", (struct event){.thread = 1, .weight = 30});
+	for (pid_t pid = 20; pid < 23; pid++) {
+		const thread_id thread = profile_intern_thread(
+			profile, &(struct profile_thread){pid, pid, "cc1", "cc1"});
+		add_event(profile, "main", (struct event){.thread = thread, .weight = 20});
+	}
+	AUTO_FREE char *table = render(profile, SHAPE(0), "flat", OPTIONS());
+	assert_has(table, "   share     pids  program\n"
+			  "   60.0%        3  cc1\n"
+			  "   40.0%        1  app\n");
+}
+
 TEST(the_costliest_spans_are_listed)
 {
 	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
@@ -335,6 +351,7 @@ int main(void)
 		cmocka_unit_test(the_table_gives_self_and_total_and_counts_recursion_once),
 		cmocka_unit_test(the_tree_puts_the_heaviest_branch_first),
 		cmocka_unit_test(callers_lead_from_a_function_to_the_root),
+		cmocka_unit_test(the_processes_of_one_program_add_up),
 		cmocka_unit_test(the_costliest_spans_are_listed),
 		cmocka_unit_test(the_summary_has_threads_and_latencies_by_operation_and_peer),
 		cmocka_unit_test(a_binary_without_symbols_is_named_when_it_matters),

@@ -48,6 +48,11 @@ bench_busy() {
 			figure "work done by $count busy threads, 99 Hz (turns)" "$variant" \
 				"$("${UNDER[@]}" ./spinners 2 "$count" | field turns)"
 		done
+		start_target ./spinners 100 "$count"
+		await_threads "$count"
+		figure "prof's CPU beside busy threads, 99 Hz (% of a core)" "$count busy" \
+			"$(calculate "$(attached_cpu 3) / 30")"
+		end_target
 	done
 }
 
