@@ -3,6 +3,8 @@
  * screen that is printed at once; with one it goes through an inbox to the screen's own thread, so
  * that a slow terminal never holds up sampling.
  */
+#include <errno.h>
+
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/session.h"
@@ -22,6 +24,7 @@ struct top {
 	struct profile_list inbox;
 	atomic_bool sampling_ended;
 	bool screen_failed;
+	int output_code; /* the errno of a plain table that could not be written */
 };
 
 static void top_free(struct top *top)
@@ -44,8 +47,11 @@ static void print_period(void *context, struct profile *profile, enum swap_reaso
 	vector_push(&top->inbox, profile);
 	top_state_add(&top->state, &top->inbox);
 	print_table(top);
-	if (fflush(stdout) || ferror(stdout))
-		session_request_stop(&top->session);
+	if (!fflush(stdout) && !ferror(stdout))
+		return;
+	top->output_code = errno;
+	clearerr(stdout);
+	session_request_stop(&top->session);
 }
 
 static void post_period(void *context, struct profile *profile, enum swap_reason reason UNUSED)
@@ -154,6 +160,10 @@ static struct error *run_top(const struct options *options, const struct targets
 							 : top.session.description);
 	error = has_screen ? sample_with_screen(&top) : session_sample(&top.session);
 	fflush(stdout);
+	/* A reader that has seen enough, such as head, is one of the ways to end. */
+	if (top.output_code && top.output_code != EPIPE)
+		error = error_first(error,
+				    error_from_errno(top.output_code, "cannot write to stdout"));
 	command_print_warnings(options, &top.session.notes);
 	int command_status = EXIT_OK;
 	error = error_first(error, await_command(&top, &command_status));

@@ -67,6 +67,11 @@ static uint32_t add_frame(struct frame_table *table, uint32_t name, struct view_
 		*number = (uint32_t)table->view->frames.count;
 	}
 	struct view_frame *kept = &table->view->frames.items[*number - 1];
+	if (kept->module && frame.module && strcmp(kept->module, frame.module) &&
+	    kept->module != printable_path(table, frame.module)) {
+		kept->module = NULL;
+		kept->file = table->shape->lines ? kept->file : NULL;
+	}
 	kept->inlined &= frame.inlined;
 	if (frame.code == CODE_JIT)
 		kept->code = CODE_JIT;

@@ -34,8 +34,8 @@ enum view_frame_kind {
 
 /*
  * Frames are distinct by `name`, but a process, a thread and a function may share one. The other
- * fields describe the first frame met, except that a frame is `inlined` only if it always was, and
- * CODE_JIT if it ever was.
+ * fields describe the first frame met, except that a frame is `inlined` only if it always was, is
+ * CODE_JIT if it ever was, and has no module or file if it was met in several modules.
  */
 struct view_frame {
 	const char *name;     /* with whatever --lines and --mark add */

@@ -124,3 +124,12 @@ terminal_is_restored() {
 	terminal send-keys "$(awk -v pid="$PID" '$2 == pid { print $1 }' screen)" Enter
 	shows "% +$PID +$PID  twin"
 }
+
+# shellcheck disable=SC2016 # for the inner shell
+@test "plain tables end quietly when their reader does, and loudly on a full disk" {
+	start_program "$(program split)" 100
+	run -0 bash -c 'set -o pipefail; "$0" top -q "$1" | head -n 1' "$PROF" "$PID"
+	((${#lines[@]} == 1)) || fail "$output"
+	run -1 bash -c '"$0" top -q "$1" >/dev/full' "$PROF" "$PID"
+	assert_contains "$output" "cannot write to stdout: No space left on device"
+}

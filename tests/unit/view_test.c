@@ -34,6 +34,25 @@ TEST(equal_stacks_add_up_and_cut_ones_are_marked)
 	assert_true(view->named_share == 12.0 / 14);
 }
 
+TEST(a_name_that_two_programs_share_is_given_to_neither)
+{
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
+	const struct frame_name here = {"main", "/src/app.c"}, there = {"main", "/src/make.c"};
+	const location_id locations[] = {add_location(profile, &here, 1),
+					 add_location(profile, &there, 1)};
+	profile_name_location(profile, locations[1], &(struct profile_module){"/bin/make", "cd34"},
+			      &there, 1);
+	for (size_t i = 0; i < 2; i++) {
+		const stack_id stack = profile_intern_stack(profile, &locations[i], 1, STACK_WHOLE);
+		profile_add_event(profile, &(struct event){.stack = stack, .weight = 1});
+	}
+	AUTO_VIEW struct view *view = view_of(profile, SHAPE(0));
+	const struct view_frame *frame = &view->frames.items[view->stacks.items[0].frames[1]];
+	assert_string_equal(frame->name, "main");
+	assert_null(frame->module);
+	assert_null(frame->file);
+}
+
 TEST(options_add_threads_pids_lines_and_marks)
 {
 	AUTO_PROFILE struct profile *profile = profile_with_inlining();
@@ -231,6 +250,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(equal_stacks_add_up_and_cut_ones_are_marked),
+		cmocka_unit_test(a_name_that_two_programs_share_is_given_to_neither),
 		cmocka_unit_test(options_add_threads_pids_lines_and_marks),
 		cmocka_unit_test(a_line_shows_the_path_of_a_script_once),
 		cmocka_unit_test(skipping_counts_inlined_frames_and_no_markers),
