@@ -60,10 +60,12 @@ frames_of_thread_dump() {
 frames_of_folded() {
 	perl -ne 's/ \d+$//;
 		my (undef, $thread, @frames) = split /;/;
-		next if $thread !~ /^blocked-/ || $seen{$_}++;
-		for (reverse @frames) {
-			print "$thread $1:", /\.java:(\d+)/, "\n" if /^((?:java|jdk|sun|Blocked)[.\$]\S+)/;
-		}' "$1" | sort -s -k1,1
+		next if $thread !~ /^blocked-/;
+		my $lines = join "", map {
+			/^((?:java|jdk|sun|Blocked)[.\$]\S+)/ ? ("$thread $1:", /\.java:(\d+)/, "\n") : ()
+		} reverse @frames;
+		# A wait for a monitor has a timeout, so its native frames may vary.
+		print $lines unless $seen{$lines}++' "$1" | sort -s -k1,1
 }
 
 blocked_threads() {
