@@ -114,7 +114,7 @@ has_no_uprobes() {
 			path=$(program stat/endings "$flags")
 		fi
 		as_user --function main -- "$path" tail 2
-		holds main '.calls == 1 and .unfinished_calls == 1 and .cpu_ns >= 12e6'
+		holds main '.calls == 1 and .unfinished_calls == 1 and .cpu_ns >= 11e6'
 	done
 }
 

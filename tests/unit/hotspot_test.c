@@ -149,6 +149,20 @@ TEST(registers_pushed_below_a_frame_are_stepped_over)
 	scene_free(scene);
 }
 
+/* An earlier callee of outer, with a frame as large as leaf's, has left its own call's trace. */
+TEST(a_return_address_in_reserved_stack_is_not_taken_for_the_caller)
+{
+	struct scene *scene = scene_new();
+	const uint64_t stale = fake_compile(scene->fake, 4, FAKE_MAIN, 3) + FAKE_CALL_OFFSET;
+	const uint32_t distance = (uint32_t)(scene->outer_code - stale);
+	fake_put(scene->fake, stale - 5, BYTES("\xe8"));
+	fake_put(scene->fake, stale - 4, &distance, sizeof distance);
+	*slot(scene, scene->sp - 8) = stale;
+	assert_string_equal(walk_at(scene, scene->leaf_code + 20, scene->sp - 8, 0),
+			    "inlined:31(i) leaf:40 " CALLERS);
+	scene_free(scene);
+}
+
 /* Compiled code has left rbp at main's frame, so that trusting it would drop the frames between. */
 TEST(no_caller_is_lost_where_the_interpreter_or_a_stub_has_no_frame)
 {
@@ -423,6 +437,7 @@ int main(void)
 		cmocka_unit_test(
 			a_segment_has_compiled_inlined_and_interpreted_frames_and_ends_in_native_code),
 		cmocka_unit_test(no_caller_is_lost_in_a_prologue_or_an_epilogue),
+		cmocka_unit_test(a_return_address_in_reserved_stack_is_not_taken_for_the_caller),
 		cmocka_unit_test(registers_pushed_below_a_frame_are_stepped_over),
 		cmocka_unit_test(no_caller_is_lost_where_the_interpreter_or_a_stub_has_no_frame),
 		cmocka_unit_test(a_frame_that_awaits_deoptimization_keeps_its_place),

@@ -17,18 +17,32 @@ uint64_t top_frame_register(const struct top_frame *top, enum register_id id)
 	return registers_has(top->registers, id) ? top->registers->values[id] : 0;
 }
 
+/* Stack that is reserved and not yet written still has the return addresses of earlier calls. */
+static bool returns_from_another_method(const struct top_frame *top, uint64_t pc)
+{
+	const uint64_t target = top->method ? top_frame_call_target(top, pc) : 0;
+	if (!target || blob_contains(top->method, target))
+		return false;
+	const struct blob *callee =
+		code_cache_find(&top->walker->code, &top->walker->jvm, target, TRUST_NOTHING);
+	return callee && callee->kind == BLOB_METHOD && target < callee->header.stubs_begin &&
+	       callee->header.method != top->method->header.method;
+}
+
 bool top_frame_try(const struct top_frame *top, uint64_t pc, uint64_t sp)
 {
 	/* Up to 65,535 locals lie between the two, or a method handle has popped an argument. */
 	enum { MAX_ABOVE = 1 << 20, MAX_BELOW = 2 * WORD };
-	return sp + MAX_BELOW - top->sp < MAX_ABOVE &&
+	return sp + MAX_BELOW - top->sp < MAX_ABOVE && !returns_from_another_method(top, pc) &&
 	       callers_follow(top->walker, (struct frame_position){pc, sp, top->fp}, 0);
 }
 
 bool top_frame_try_saved(const struct top_frame *top, uint64_t sp)
 {
 	struct frame_position caller;
-	return caller_with_sp(top->walker, sp, &caller) && callers_follow(top->walker, caller, 0);
+	return caller_with_sp(top->walker, sp, &caller) &&
+	       !returns_from_another_method(top, caller.pc) &&
+	       callers_follow(top->walker, caller, 0);
 }
 
 bool top_frame_may_search(const struct top_frame *top)
@@ -145,8 +159,10 @@ static bool walk(struct walker *walker, const struct registers *registers, bool 
 	if (!blob_is_nmethod(blob))
 		return top_frame_in_stub(&top, blob);
 	/* Code that calls the VM does so from a site, like any caller. */
-	return (!pc_is_exact && top_frame_try(&top, top.pc, top.sp)) ||
-	       top_frame_in_nmethod(&top, blob);
+	if (!pc_is_exact && top_frame_try(&top, top.pc, top.sp))
+		return true;
+	top.method = blob;
+	return top_frame_in_nmethod(&top, blob);
 }
 
 bool top_frame_try_stub_caller(const struct top_frame *top, struct frame_position caller)

@@ -12,7 +12,8 @@ struct top_frame {
 	const struct registers *registers;
 	uint64_t pc, sp, fp; /* fp is 0 if unknown */
 	bool pc_is_exact;
-	unsigned depth; /* how many such frames lie inside this one */
+	const struct blob *method; /* that the frame is of, once its callers are being tried */
+	unsigned depth;		   /* how many such frames lie inside this one */
 };
 
 /* Fills in the segment. Where no caller holds up, it has the top frame alone, or nothing. */
@@ -30,6 +31,9 @@ bool top_frame_try(const struct top_frame *top, uint64_t pc, uint64_t sp);
 
 /* Follows the caller with that sp, supposing that its return address and rbp lie just below. */
 bool top_frame_try_saved(const struct top_frame *top, uint64_t sp);
+
+/* Where the direct call that returns to `pc` leads, or 0. */
+uint64_t top_frame_call_target(const struct top_frame *top, uint64_t pc);
 
 /* Whether to look further up the stack. That could step over a caller which cannot be read. */
 bool top_frame_may_search(const struct top_frame *top);

@@ -19,8 +19,8 @@ static bool read_call(const struct top_frame *top, uint64_t pc, struct call_byte
 			sizeof call->bytes);
 }
 
-/* Generated code calls with `call target`, or from afar with `mov r10,target; call r10`. Else 0. */
-static uint64_t call_target(const struct top_frame *top, uint64_t pc)
+/* Generated code calls with `call target`, or from afar with `mov r10,target; call r10`. */
+uint64_t top_frame_call_target(const struct top_frame *top, uint64_t pc)
 {
 	struct call_bytes call;
 	if (!code_cache_contains(&top->walker->code, pc) || !read_call(top, pc, &call))
@@ -37,7 +37,7 @@ static uint64_t call_target(const struct top_frame *top, uint64_t pc)
 
 static bool returns_from(const struct top_frame *top, const struct blob *blob, uint64_t pc)
 {
-	return blob_contains(blob, call_target(top, pc));
+	return blob_contains(blob, top_frame_call_target(top, pc));
 }
 
 /* After a direct call, or an indirect one (FF /2) of any length. */
@@ -106,7 +106,7 @@ static bool try_frame_pointer(const struct top_frame *top, const struct blob *bl
 		 */
 		const bool has_its_size = caller.sp == top->sp + blob->header.frame_bytes;
 		/* A function of the VM may have jumped here. No Java frame is called like that. */
-		const uint64_t target = call_target(top, caller.pc);
+		const uint64_t target = top_frame_call_target(top, caller.pc);
 		const bool by_way_of_vm =
 			target && !code_cache_contains(&top->walker->code, target);
 		if ((has_its_size || by_way_of_vm || blob_contains(blob, target)) &&
