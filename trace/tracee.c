@@ -173,9 +173,9 @@ void stop_syscall_arguments(const struct user_regs_struct *registers, uint64_t a
 
 bool stop_cut_a_wait(const struct stop *stop)
 {
-	const int64_t error = -stop_result(stop);
+	const int64_t result = stop_result(stop);
 	if (stop_syscall(stop) >= 0)
-		return error == EINTR || (error >= RESTART_FIRST && error <= RESTART_LAST);
+		return result == -EINTR || (result <= -RESTART_FIRST && result >= -RESTART_LAST);
 	/* The kernel may have stepped back to the instruction already. */
 	return entered_by_syscall(stop, SYSCALL_INSTRUCTION_BYTES);
 }
