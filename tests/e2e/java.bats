@@ -80,7 +80,9 @@ load java_checks
 	unshare --pid --fork true || skip "cannot make a pid namespace"
 	"$PROF" record -q --threads -o all.folded -- unshare --pid --fork "${JAVA[@]}" Chain 1
 	only all.folded 'Chain\.main' >chain.folded
-	assert_at_least chain.folded "^java;main;[^[]*$MAIN"'Chain\.main' 99
+	assert_at_least chain.folded "^java;[^[]*$MAIN"'Chain\.main' 99
+	# The thread is looked for at growing intervals, from before the JVM lists it.
+	assert_at_least chain.folded '^java;main;' 70
 }
 
 @test "a JVM whose tables are not understood is named from its perf map, and the summary says so" {
