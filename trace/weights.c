@@ -51,6 +51,13 @@ bool weights_call_waits(pid_t tid, const struct snapshot *snapshot)
 	case SYS_semtimedop:
 	case SYS_msgrcv:
 	case SYS_io_getevents:
+	case SYS_fsync:
+	case SYS_fdatasync:
+	case SYS_sync_file_range:
+	case SYS_syncfs:
+	case SYS_sync:
+	case SYS_msync:
+	case SYS_flock:
 		return true;
 	case SYS_read:
 	case SYS_readv:

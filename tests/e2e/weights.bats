@@ -33,6 +33,14 @@ first_cpu() {
 	check_bursts taskset -c "$(first_cpu)"
 }
 
+@test "work is not charged to the wait for the disk after it, on busy cores" {
+	for _ in 1 2 3 4; do
+		start "$(program split)" 100
+	done
+	run -0 "$PROF" record -q -F 999 -o out.folded -- "$(program lifecycle/committer)" 0.3
+	assert_at_least out.folded ';transact' "$((output - 10))"
+}
+
 @test "wall time counts sleepers, with whole stacks and what they wait in" {
 	"$PROF" record -q -e wall -F 99 -o out.folded -- "$(program sleepers)" 1.5 9
 	assert_share out.folded 'idle_worker;wait_for_work;.*\[epoll_wait\]' 90 3
