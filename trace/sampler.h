@@ -61,6 +61,7 @@ struct sampler {
 	uint64_t stopped_ns;
 	struct pid_list awake; /* the threads that are not idle */
 	struct map holds;      /* by tid */
+	uint64_t serve_ns;     /* when a walk over the threads next asks for stops */
 	bool tick_was_throttled;
 	uint64_t prompt_stops;	  /* in a row: those that were caught by polling */
 	uint64_t silent_check_ns; /* while stops are silent, when to look for one; otherwise 0 */

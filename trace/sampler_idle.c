@@ -13,6 +13,8 @@
 #define CHECK_INTERVAL_PER_THREAD_NS (50 * NS_PER_US)
 #define USUAL_CHECK_INTERVAL_NS (50 * NS_PER_MS)
 #define LONGEST_CHECK_INTERVAL_NS NS_PER_S
+#define SERVE_INTERVAL_NS (20 * NS_PER_US)
+#define SERVE_INTERVAL_PER_HOLD_NS 500
 
 /* Up to this many threads are all looked at on every tick, which misses no short burst. */
 enum { FEW_THREADS = 8 };
@@ -29,11 +31,18 @@ void sampler_wake(struct sampler *sampler, struct thread *thread)
 	vector_push(&sampler->awake, thread->tid);
 }
 
-/* A thread whose stop has come must not wait for a long walk over the others. */
-static void serve_holds(struct worker *worker, size_t step, size_t every)
+/*
+ * A thread whose stop has come must not wait for a long walk over the others. Asking takes the
+ * kernel a walk over all that are held, so with many it is done less often.
+ */
+static void serve_holds(struct worker *worker)
 {
-	if (sampler_of(worker)->holds.count && step % every == every - 1)
-		worker_collect(worker);
+	struct sampler *sampler = sampler_of(worker);
+	if (!sampler->holds.count || clock_now_ns() < sampler->serve_ns)
+		return;
+	worker_collect(worker);
+	sampler->serve_ns = clock_now_ns() + SERVE_INTERVAL_NS +
+			    sampler->holds.count * SERVE_INTERVAL_PER_HOLD_NS;
 }
 
 /* One that keeps coming back with work to pay for is watched for longer each time. */
@@ -53,7 +62,7 @@ static void sweep(struct worker *worker, struct process *process)
 	for (size_t i = 0; i < process->threads.count; i++) {
 		if (sampled(process->threads.items[i])->idle)
 			wake_if_moved(worker, process->threads.items[i]);
-		serve_holds(worker, i, 16);
+		serve_holds(worker);
 	}
 }
 
@@ -156,7 +165,7 @@ void sampler_look_at_awake(struct worker *worker)
 		sampled(thread)->tick_ns = sampler_of(worker)->tick_ns;
 		if (stays_awake(worker, thread))
 			awake->items[kept++] = thread->tid;
-		serve_holds(worker, i, 4);
+		serve_holds(worker);
 	}
 	awake->count = kept;
 }

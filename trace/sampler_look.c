@@ -6,6 +6,8 @@
 #include "trace/sampler.h"
 #include "trace/weights.h"
 
+#define CROWDED_WAIT_NS (10 * NS_PER_MS)
+
 static uint32_t owed_wall_weight(const struct sampled_thread *state, uint64_t periods)
 {
 	return (uint32_t)MIN(periods - MIN(periods, state->paid_periods), INT32_MAX);
@@ -225,17 +227,35 @@ static bool is_in_our_stop(const struct worker *worker, const struct thread *thr
 	       tracee_has_stopped(thread->tid, &status);
 }
 
+/*
+ * In a crowd a thread is found runnable after each of its turns, however short. A stop for each
+ * would cost more than the rate asks for, and pay each thread more than it has run.
+ */
+static bool is_paid_ahead_in_crowd(const struct thread *thread)
+{
+	const struct sampled_thread *state = sampled(thread);
+	return thread->schedstat.wait_ns > state->wait_at_request_ns + CROWDED_WAIT_NS &&
+	       thread->schedstat.run_ns <= state->paid_ns;
+}
+
 bool sampler_look(struct worker *worker, struct thread *thread)
 {
+	const bool wants_sleepers =
+		thread->selected && (sampler_counts_wall_time(worker) ||
+				     sampler_round_awaits(sampler_of(worker), thread));
+	/* Where threads outnumber cores, most are waiting for a core on which to stop. */
+	if (!wants_sleepers && map_find(&sampler_of(worker)->holds, (uint64_t)thread->tid))
+		return true;
 	if (!thread_read_schedstat(worker, thread))
 		return false;
 	struct sampled_thread *state = sampled(thread);
 	const bool moved = sampler_has_moved(thread);
-	const bool wants_sleepers =
-		thread->selected && (sampler_counts_wall_time(worker) ||
-				     sampler_round_awaits(sampler_of(worker), thread));
 	if (!moved && !wants_sleepers)
 		return false;
+	if (!wants_sleepers && is_paid_ahead_in_crowd(thread)) {
+		state->settled = thread->schedstat;
+		return true;
+	}
 	struct proc_syscall call;
 	if (!thread_read_syscall(worker, thread, &call) || !thread->selected) {
 		if (!thread->ended && thread->selected && prepare_image(worker, thread))

@@ -193,7 +193,8 @@ void sampler_request_stop(struct worker *worker, struct thread *thread)
 	state->refusals = 0;
 	struct hold *hold = add_hold(worker, thread->process->pid, thread->tid);
 	hold->switches = thread->schedstat.switches;
-	state->wait_at_request_ns = state->wait_at_tick_ns;
+	state->wait_at_request_ns = sampler_counts_wall_time(worker) ? state->wait_at_tick_ns
+								     : thread->schedstat.wait_ns;
 	state->periods_at_request = sampler->periods;
 	poll_for_stop(worker, thread, hold->interrupted_ns);
 }

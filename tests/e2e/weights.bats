@@ -33,6 +33,16 @@ first_cpu() {
 	check_bursts taskset -c "$(first_cpu)"
 }
 
+@test "a crowd of busy threads is not stopped after each of its turns" {
+	need taskset
+	# shellcheck disable=SC2016 # for the inner shell
+	run -0 "$PROF" record -F 50 -o out.folded -- taskset -c "$(first_cpu)" \
+		sh -c 'for i in $(seq 25); do "$0" 1 0.1 & done; wait' "$(program lifecycle/brief_threads)"
+	assert_weight out.folded ';brief(;|$)' 95 190
+	[[ $output =~ in\ ([0-9]+)\ stops ]]
+	((BASH_REMATCH[1] < 4 * $(weight out.folded))) || fail "$output"
+}
+
 @test "work is not charged to the wait for the disk after it, on busy cores" {
 	for _ in 1 2 3 4; do
 		start "$(program split)" 100

@@ -48,7 +48,8 @@ bench_busy() {
 			figure "work done by $count busy threads, 99 Hz (turns)" "$variant" \
 				"$("${UNDER[@]}" ./spinners 2 "$count" | field turns)"
 		done
-		start_target ./spinners 100 "$count"
+		# In a session of their own, which the scheduler weighs as one, so that this script runs.
+		start_target setsid ./spinners 100 "$count"
 		await_threads "$count"
 		figure "prof's CPU beside busy threads, 99 Hz (% of a core)" "$count busy" \
 			"$(calculate "$(attached_cpu 3) / 30")"
