@@ -139,8 +139,7 @@ static bool stays_awake(struct worker *worker, struct thread *thread)
 	return !state->idle && !thread->ended;
 }
 
-/* A stop hands the core to a thread that was waiting for it, which then seems to have been running.
- */
+/* A stop hands the core to a waiting thread, which would then pass for one that was running. */
 static void note_waits(struct worker *worker)
 {
 	vector_foreach (tid, &sampler_of(worker)->awake) {

@@ -188,6 +188,8 @@ void sampler_request_stop(struct worker *worker, struct thread *thread)
 		tracee_seize_in(thread->process->pid, thread->tid, options, sampler->holds.count);
 	if (result == SEIZE_REFUSED)
 		take_refusal(worker, thread);
+	if (result == SEIZE_MET_EXEC)
+		sampler->prompt_stops = 0; /* its stop has no hold, and must not come silently */
 	if (result != SEIZED)
 		return;
 	state->refusals = 0;
