@@ -92,7 +92,9 @@ has_threads() {
 	"$PROF" record -q -e wall -o a.data -o a.folded -- "$(program sleepers)" 1 9
 	assert_share a.folded ';wait_for_work;.*\[epoll_wait\]$' 90 3
 	"$PROF" report --ignore '^\[epoll_wait\]$' -o busy.folded a.data
-	assert_none busy.folded epoll_wait
+	assert_none busy.folded '\[epoll_wait\]'
+	# The pool's threads also run and wait for a core, briefly, as they start and end.
+	assert_at_least busy.folded ';main;' 80
 	assert_some busy.folded ';main;busy'
 }
 
