@@ -99,11 +99,14 @@ static enum callee callee_before(const struct search *search, uint64_t address)
 	return (enum callee)map_find(&target->callees, key)->number;
 }
 
-/* This reads the whole module. */
+/*
+ * This reads the whole module, and holds up all later samples meanwhile. That is worth it for a
+ * sleeper, whose stack is cut for as long as it sleeps, but not for one sample of a running thread.
+ */
 static bool is_only_called_directly(const struct search *search)
 {
 	struct module *module = search->code->module;
-	if (!module)
+	if (!module || search->walk->snapshot->source != SNAPSHOT_ASLEEP)
 		return false;
 	uint64_t entry = search->function.start - search->code->bias;
 	struct map *known = &search->walk->target->callees;
