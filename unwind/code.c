@@ -87,6 +87,11 @@ bool code_is_current(const struct code *code, uint64_t address)
 	return code->module || find_page(code->pages, address)->is_current;
 }
 
+bool code_is_lost(const struct code *code, uint64_t address)
+{
+	return !code->module && !find_page(code->pages, address)->has_bytes;
+}
+
 bool code_function_at(const struct code *code, uint64_t address, struct range *function)
 {
 	struct symbol symbol = {0};

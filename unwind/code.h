@@ -37,6 +37,9 @@ uint64_t code_hash_around(const struct code *code, uint64_t address);
 /* Whether the bytes at `address` were read from the process after the snapshot was taken. */
 bool code_is_current(const struct code *code, uint64_t address);
 
+/* Whether it is generated code that could never be read, as after its process has ended. */
+bool code_is_lost(const struct code *code, uint64_t address);
+
 /* The bounds of the function or fragment around `address`, if anything tells them. */
 bool code_function_at(const struct code *code, uint64_t address, struct range *function);
 

@@ -127,6 +127,13 @@ static bool try_analysed_rule(struct step *step, const struct rule *rule, bool i
 	return try_rule(step, rule, is_certain || !distance ? PROOF_CALL_IN_MODULE : PROOF_CALL);
 }
 
+static bool may_be_return_address(const struct step *step, uint64_t word)
+{
+	struct code code;
+	return is_return_address(step, word, PROOF_CALL) ||
+	       (sites_find_code(step->sites, word - 1, &code) && code_is_lost(&code, word - 1));
+}
+
 /* With no return address between sp and rbp, there is no caller for rbp to skip. */
 static bool fp_skips_nothing(const struct step *step)
 {
@@ -136,18 +143,30 @@ static bool fp_skips_nothing(const struct step *step)
 		return false;
 	for (uint64_t address = sp, word; address < fp; address += sizeof word)
 		if (!stack_word(step->walk->snapshot, address, &word) ||
-		    is_return_address(step, word, PROOF_CALL))
+		    may_be_return_address(step, word))
 			return false;
 	return true;
 }
 
-/* An interpreter's handlers reach its variables through rbp without a frame of their own. */
 static bool may_be_frameless(const struct step *step)
 {
 	uint64_t word;
-	return step->place->pc_is_exact &&
-	       stack_word(step->walk->snapshot, step->walk->registers.values[REGISTER_SP], &word) &&
-	       is_return_address(step, word, PROOF_CALL);
+	return stack_word(step->walk->snapshot, step->walk->registers.values[REGISTER_SP], &word) &&
+	       may_be_return_address(step, word);
+}
+
+static bool is_fp_believed(const struct step *step, const struct exit_analysis *exit)
+{
+	const struct place *place = step->place;
+	/* An interpreter's handlers reach its variables through rbp without a frame of their own.
+	 */
+	if (exit->uses_fp)
+		return !place->pc_is_exact || !may_be_frameless(step);
+	/* A caller has made its frame, unless the callee is to make it. */
+	if (!place->pc_is_exact && code_is_lost(&place->code, place->pc - 1) &&
+	    jit_keeps_frame_pointer(place->code.pages->jit, place->pc - 1))
+		return !may_be_frameless(step);
+	return fp_skips_nothing(step);
 }
 
 static bool try_realigned_frame(struct step *step, int32_t frame_address_slot)
@@ -182,8 +201,7 @@ static bool try_code(struct step *step)
 	if (exit->kind == EXIT_DOUBTFUL && entry->rule.kind == RULE_NONE &&
 	    try_analysed_rule(step, &exit->rule, false))
 		return true;
-	return (exit->uses_fp ? !may_be_frameless(step) : fp_skips_nothing(step)) &&
-	       try_frame_pointer(step);
+	return is_fp_believed(step, exit) && try_frame_pointer(step);
 }
 
 /* Generated code is read after the snapshot, which may show what it has replaced. */

@@ -204,6 +204,16 @@ bool jit_function_at(struct jit *jit, uint64_t address, uint64_t *start, uint64_
 	return true;
 }
 
+bool jit_keeps_frame_pointer(struct jit *jit, uint64_t address)
+{
+	const struct jit_match match = jit_files_now(jit->files, address);
+	if (!match.entry || !match.entry->name)
+		return false;
+	const struct runtime *runtime =
+		runtime_read_name(code_log_text(match.log, match.entry->name), &jit->name);
+	return runtime && runtime->keeps_frame_pointers;
+}
+
 static void explain_late_entry(struct jit *jit, enum code_continuity continuity)
 {
 	notes_add(jit->notes, "%s",

@@ -36,6 +36,9 @@ uint64_t jit_locate(struct jit *jit, uint64_t address, uint64_t time_ns, uint64_
 /* The bounds of the function that the files now put at `address`. */
 bool jit_function_at(struct jit *jit, uint64_t address, uint64_t *start, uint64_t *size);
 
+/* Whether that function's name is from a runtime that keeps frame pointers. */
+bool jit_keeps_frame_pointer(struct jit *jit, uint64_t address);
+
 enum jit_naming { JIT_NAME_FINAL, JIT_NAME_MAY_CHANGE };
 
 /* Always gives a name, "[jit]" at worst. The strings last until the next call. */

@@ -41,6 +41,7 @@ struct runtime {
 	bool (*read_name)(const char *raw, struct readable_name *name);
 	uint32_t jitdump_line_bias; /* what it adds to the addresses in its line records */
 	bool patches_code;	    /* rewrites a few bytes of code that stays in use */
+	bool keeps_frame_pointers;  /* in each of its functions, once that has made its frame */
 
 	/* Patterns for its native functions that only lead from one of its functions to another. */
 	const char *const *interpreter_functions;

@@ -101,6 +101,7 @@ const struct runtime runtime_v8 = {
 	.read_name = read_name,
 	.jitdump_line_bias = 0x40, /* the ELF header that `perf inject` puts before the code */
 	.patches_code = true,
+	.keeps_frame_pointers = true,
 	.interpreter_functions = WORDS("Builtins_JS*Entry*", "Builtins_*Construct*Stub*",
 				       "Builtins_InterpreterPushArgs*", "Builtins_CallFunction_*",
 				       "Builtins_ArgumentsAdaptorTrampoline"),
