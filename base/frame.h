@@ -30,11 +30,24 @@ enum code_kind {
 
 enum frame_role {
 	ROLE_ORDINARY,
-	ROLE_UNNAMED,	  /* `function` is a placeholder: "[libz.so.1+0x3a40]" or "[jit]" */
-	ROLE_INTERPRETER, /* an interpreter's own code, hidden between two of its functions */
-	ROLE_REPLACEMENT, /* took over from its caller on the stack; one frame if they are namesakes
-			   */
+	/* `function` is a placeholder: "[libz.so.1+0x3a40]" or "[jit]". */
+	ROLE_UNNAMED,
+	/* An interpreter's own code, hidden between two of its functions. */
+	ROLE_INTERPRETER,
+	/* Took over from its caller on the stack; one frame if they are namesakes. */
+	ROLE_REPLACEMENT,
+	ROLE_UNNAMED_INTERPRETER,
 };
+
+static inline bool role_is_unnamed(enum frame_role role)
+{
+	return role == ROLE_UNNAMED || role == ROLE_UNNAMED_INTERPRETER;
+}
+
+static inline bool role_is_interpreter(enum frame_role role)
+{
+	return role == ROLE_INTERPRETER || role == ROLE_UNNAMED_INTERPRETER;
+}
 
 /* The strings are raw: profile/ makes them safe to show. */
 struct frame_name {

@@ -15,8 +15,9 @@ static bool has_same_names(struct module *module, const struct annotated_site *s
 		const struct frame_name *then = &recorded->names[recorded->name_count - 1];
 		module_name_address(module, recorded->address, &names);
 		const struct frame_name *now = &names.frames[names.count - 1];
-		if (now->role != then->role || now->line != then->line ||
-		    (now->role != ROLE_UNNAMED && strcmp(now->function, then->function)))
+		const bool is_unnamed = role_is_unnamed(now->role);
+		if (is_unnamed != role_is_unnamed(then->role) || now->line != then->line ||
+		    (!is_unnamed && strcmp(now->function, then->function)))
 			return false;
 	}
 	return true;

@@ -44,7 +44,7 @@ static void write_frame(FILE *out, const struct view_frame *frame, int indent)
 		fprintf(out, " at %s:%u", frame->file, frame->line);
 	else if (frame->file)
 		fprintf(out, " at %s", frame->file);
-	else if (frame->module && frame->function[0] != '[')
+	else if (frame->module && !frame->unnamed)
 		fprintf(out, " in %s", text_basename(frame->module));
 	fputs(frame->inlined ? " (inlined)\n" : "\n", out);
 }

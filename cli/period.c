@@ -44,7 +44,9 @@ static void name_native(struct period *period, const struct native_frame *frame,
 	/* What was inlined into an interpreter's function is the interpreter's too. */
 	if (jit_is_interpreter_code(module.path, names.frames[names.count - 1].function))
 		for (uint32_t i = 0; i < names.count; i++)
-			names.frames[i].role = ROLE_INTERPRETER;
+			names.frames[i].role = role_is_unnamed(names.frames[i].role)
+						       ? ROLE_UNNAMED_INTERPRETER
+						       : ROLE_INTERPRETER;
 	profile_name_location(period->profile, frame->id, &module, names.frames, names.count);
 }
 

@@ -145,7 +145,7 @@ uint32_t frame_table_code(struct frame_table *table, const struct frame_name *na
 					     .kind = VIEW_CODE,
 					     .code = name->kind,
 					     .inlined = name->inlined,
-					     .unnamed = name->role == ROLE_UNNAMED});
+					     .unnamed = role_is_unnamed(name->role)});
 }
 
 uint32_t frame_table_process(struct frame_table *table, const struct profile_thread *thread)

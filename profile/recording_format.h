@@ -61,7 +61,7 @@ _Static_assert(LOCATION_MODULE == 0 && LOCATION_JIT == 1 && LOCATION_NAMED == 2,
 _Static_assert(CODE_NATIVE == 0 && CODE_JIT == 1 && CODE_INTERPRETED == 2 && CODE_KERNEL == 3,
 	       "code_kind");
 _Static_assert(ROLE_ORDINARY == 0 && ROLE_UNNAMED == 1 && ROLE_INTERPRETER == 2 &&
-		       ROLE_REPLACEMENT == 3,
+		       ROLE_REPLACEMENT == 3 && ROLE_UNNAMED_INTERPRETER == 4,
 	       "frame_role");
 
 /* Differences are zigzag-coded, which makes a small one short whatever its sign. */

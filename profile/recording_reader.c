@@ -133,7 +133,7 @@ static void take_names(struct decoder *decoder, struct reader *record)
 		name->file = read_string(decoder, record);
 		name->line = (uint32_t)reader_varint(record);
 		name->kind = (enum code_kind)read_enum(record, CODE_KERNEL);
-		name->role = (enum frame_role)read_enum(record, ROLE_REPLACEMENT);
+		name->role = (enum frame_role)read_enum(record, ROLE_UNNAMED_INTERPRETER);
 		name->inlined = reader_varint(record) & 1;
 	}
 	if (!record->failed)

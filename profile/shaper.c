@@ -58,7 +58,7 @@ static struct step_range meet_location(struct shaper *shaper, location_id id)
 			&shaper->location_steps,
 			{.frame = frame,
 			 .role = (uint8_t)name->role,
-			 .of_runtime = managed && name->role != ROLE_INTERPRETER,
+			 .of_runtime = managed && !role_is_interpreter(name->role),
 			 .marker = shaper->table->view->frames.items[frame].kind == VIEW_MARKER});
 	}
 	return shaper->ranges[id] = range;
@@ -106,7 +106,7 @@ static void tidy_runtime_frames(struct shaper *shaper)
 	size_t kept = 0;
 	for (size_t i = 0; i < shaper->steps.count; i++) {
 		inside |= steps[i].of_runtime;
-		if (hiding && steps[i].role == ROLE_INTERPRETER && inside && i < innermost)
+		if (hiding && role_is_interpreter(steps[i].role) && inside && i < innermost)
 			continue;
 		if (steps[i].role == ROLE_REPLACEMENT && kept &&
 		    steps[kept - 1].role != ROLE_REPLACEMENT &&
@@ -125,7 +125,7 @@ static void count_frames(const struct shaper *shaper, struct shaped_stack *shape
 			shaped->whole &= !!strcmp(frames[step->frame].name, TRUNCATED_FRAME);
 		} else {
 			shaped->code_frames++;
-			shaped->named_frames += step->role != ROLE_UNNAMED;
+			shaped->named_frames += !role_is_unnamed(step->role);
 		}
 	}
 }

@@ -189,6 +189,14 @@ assert_maps_kept() {
 	[[ $output != *"% of frames named"* ]]
 }
 
+@test "an interpreter's code without symbols counts as unnamed, in the recording too" {
+	strip -o python3 "$(program split)"
+	run -0 "$PROF" record -o out.data -- ./python3 0.3
+	assert_contains "$output" "is in code of python3 that has no symbols"
+	"$PROF" report -o out.json out.data
+	jq -e '.named_percent < 70' out.json
+}
+
 @test "java gets its flags as arguments, and prints nothing more" {
 	need java
 	run -0 "$PROF" record -qo out.folded -- java -version
