@@ -1,6 +1,9 @@
 #include "unwind/erlang.h"
 
+#include "base/clock.h"
 #include "unwind/target.h"
+
+#define PATIENCE_NS (20 * NS_PER_MS)
 
 /* The JIT keeps the process in r13, and in rbx a pointer at most this far above the C sp. */
 enum { REGISTERS_ABOVE_SP = 128 };
@@ -15,8 +18,9 @@ enum {
 #define RESTORE_SP "\x49\x8b\x65" /* mov rsp, [r13+OFFSET] */
 
 struct scheduler {
-	uint64_t address; /* of its ErtsSchedulerData; 0 if it was not found */
-	uint64_t c_sp;	  /* with which generated code calls C */
+	uint64_t address;	   /* of its ErtsSchedulerData; 0 if it was not found */
+	uint64_t c_sp;		   /* with which generated code calls C */
+	uint64_t failing_since_ns; /* to get from C onto an Erlang stack; otherwise 0 */
 };
 
 struct erlang {
@@ -91,7 +95,7 @@ static struct scheduler search_schedulers(const struct erlang *erlang, const str
 	return (struct scheduler){0};
 }
 
-static const struct scheduler *find_scheduler(struct erlang *erlang, const struct walk *walk)
+static struct scheduler *find_scheduler(struct erlang *erlang, const struct walk *walk)
 {
 	struct map_entry *entry = map_insert(&erlang->schedulers, (uint32_t)walk->snapshot->tid);
 	if (!entry->pointer) {
@@ -241,6 +245,24 @@ static enum step_result follow_frame_pointer(struct walk *walk)
 	return STEP_MOVED;
 }
 
+/*
+ * The scheduler and the offsets are each learned from one sample, whose registers may have meant
+ * something else. If they still lead nowhere once the plan has had time to work, they are dropped.
+ */
+static void review_lessons(struct erlang *erlang, struct scheduler *scheduler,
+			   const struct walk *walk, enum step_result result)
+{
+	if (result == STEP_MOVED) {
+		scheduler->failing_since_ns = 0;
+	} else if (!scheduler->failing_since_ns) {
+		scheduler->failing_since_ns = clock_now_ns();
+	} else if (walk->snapshot->time_ns > scheduler->failing_since_ns + PATIENCE_NS) {
+		erlang->normal_exit = 0;
+		erlang->current_process = erlang->stack_top = erlang->heap_end = 0;
+		end_thread(erlang, walk->snapshot->tid);
+	}
+}
+
 static bool has_started(struct erlang *erlang, struct walk *walk)
 {
 	if (!erlang->normal_exit) {
@@ -286,7 +308,7 @@ static enum step_result step(void *state, struct walk *walk)
 		return STEP_REACHED_ROOT;
 	}
 
-	const struct scheduler *scheduler = find_scheduler(erlang, walk);
+	struct scheduler *scheduler = find_scheduler(erlang, walk);
 	const bool is_on_c_stack = sp == scheduler->c_sp;
 	if (scheduler->address && (is_on_c_stack || walk->pc_is_exact)) {
 		if (!erlang->current_process)
@@ -301,10 +323,15 @@ static enum step_result step(void *state, struct walk *walk)
 	/* An interrupted function may be between two frames, which only its code can tell. */
 	if (!erlang->has_frame_pointers || (walk->pc_is_exact && !is_on_c_stack))
 		return STEP_DECLINED;
+	const size_t depth = walk->stack->frames.count;
+	const bool calls_c = depth && walk->stack->frames.items[depth - 1].module;
 	walk_emit_address(walk);
 	if (is_on_c_stack)
 		follow_moved_stack(walk);
-	return follow_frame_pointer(walk);
+	const enum step_result result = follow_frame_pointer(walk);
+	if (calls_c)
+		review_lessons(erlang, scheduler, walk, result);
+	return result;
 }
 
 const struct runtime_stepper erlang_stepper = {
