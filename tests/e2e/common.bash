@@ -85,13 +85,13 @@ wait_until() {
 	done
 }
 
-# Sets AS_USER to a command prefix that drops root, and lets that user reach prof, the programs
-# and the test's directory.
+# Sets AS_USER to a command prefix that drops root, and lets that user (USER_ID, or nobody) reach
+# prof, the programs and the test's directory.
 use_ordinary_user() {
 	AS_USER=(env)
 	((EUID == 0)) || return 0
 	# shellcheck disable=SC2034 # for the tests
-	AS_USER=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	AS_USER=(setpriv --reuid="${USER_ID:-65534}" --regid=65534 --clear-groups)
 	chmod a+rx "$BATS_RUN_TMPDIR" "$BATS_TEST_TMPDIR/.."
 	chmod a+rwx "$BATS_TEST_TMPDIR"
 	mkdir -p "$BATS_RUN_TMPDIR/bin"
@@ -113,21 +113,26 @@ expect() {
 	fail "$3"
 }
 
+# Under sanitizers the worker is often late, and one sample then stands for several. The sum of the
+# squared weights, and so the variance, is then up to twice that of single samples.
+VARIANCE_FACTOR=${PROF_SANITIZED:+2}
+: "${VARIANCE_FACTOR:=1}"
+
 # assert_share FOLDED PATTERN PERCENT [POINTS]: the matching stacks have that share, to within
 # POINTS or four standard deviations, whichever is more.
 assert_share() {
 	local part total
 	part=$(weight "$1" "$2") total=$(weight "$1")
 	expect "$1" "$total >= 30 && ((d = 100 * $part / $total - $3) ^ 2 <= ${4:-0} ^ 2 ||
-		d ^ 2 <= 16 * $3 * (100 - $3) / $total)" "/$2/ has $part of $total, not $3%"
+		d ^ 2 <= 16 * $VARIANCE_FACTOR * $3 * (100 - $3) / $total)" "/$2/ has $part of $total, not $3%"
 }
 
 # assert_at_least FOLDED PATTERN PERCENT: the same, with no upper bound.
 assert_at_least() {
 	local part total
 	part=$(weight "$1" "$2") total=$(weight "$1")
-	expect "$1" "$total >= 30 && 100 * $part / $total >= $3 - 4 * sqrt($3 * (100 - $3) / $total)" \
-		"/$2/ has $part of $total, under $3%"
+	expect "$1" "$total >= 30 && 100 * $part / $total >= \
+		$3 - 4 * sqrt($VARIANCE_FACTOR * $3 * (100 - $3) / $total)" "/$2/ has $part of $total, under $3%"
 }
 
 assert_none() {
