@@ -39,7 +39,8 @@ assert_summary() {
 }
 
 @test "with little locked memory, the rings and the copies shrink" {
-	as_ordinary_user
+	# The allowance is shared by all of a user's processes.
+	USER_ID=$((60000 + $$ % 5000)) as_ordinary_user
 	ulimit -l 0
 	record -F 999 -- "$(program split)" 1
 	assert_split
