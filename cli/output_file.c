@@ -39,7 +39,19 @@ static bool sudo_id(const char *variable, uint32_t *id)
 	return true;
 }
 
-/* In a shared directory, another user's link could point prof at any file, and a FIFO hold it. */
+/*
+ * In a shared directory, another user's link could point prof at any file, and a FIFO hold it. A
+ * socket could be swapped for a FIFO before it is opened.
+ */
+static const char *name_hazard(mode_t mode)
+{
+	if (S_ISLNK(mode))
+		return "symbolic link";
+	if (S_ISFIFO(mode))
+		return "FIFO";
+	return S_ISSOCK(mode) ? "socket" : NULL;
+}
+
 static bool is_trusted(const struct stat *file)
 {
 	uid_t sudo_uid;
@@ -62,10 +74,11 @@ static struct error *find_place(const char *name, struct place *place)
 	if (lstat(name, &place->status))
 		return errno == ENOENT && *name ? NULL : cannot_write(errno, name);
 	place->is_link = S_ISLNK(place->status.st_mode);
-	if ((place->is_link || S_ISFIFO(place->status.st_mode)) && !is_trusted(&place->status))
-		return error_with_remedy(error_new("cannot write %s: it is another user's %s", name,
-						   place->is_link ? "symbolic link" : "FIFO"),
-					 "remove it, or name another file with -o");
+	const char *hazard = name_hazard(place->status.st_mode);
+	if (hazard && !is_trusted(&place->status))
+		return error_with_remedy(
+			error_new("cannot write %s: it is another user's %s", name, hazard),
+			"remove it, or name another file with -o");
 	if (place->is_link && stat(name, &place->status))
 		return errno == ENOENT ? NULL : cannot_write(errno, name);
 	if (S_ISDIR(place->status.st_mode))

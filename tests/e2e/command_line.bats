@@ -98,13 +98,16 @@ refuses() {
 	cmp in.folded real.folded
 }
 
-@test "root does not write through another user's link" {
+@test "root does not write through another user's link or socket" {
 	need_root
 	echo precious >precious
 	ln -s precious prof.folded
 	chown -h 65534 prof.folded
 	refuses 125 "another user's symbolic link" record -- true
 	[[ $(<precious) == precious ]]
+	perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Local => "a.folded", Listen => 1) or die'
+	chown 65534 a.folded
+	refuses 125 "another user's socket" record -o a.folded -- true
 }
 
 @test "with -d the outputs are written while the command goes on" {
