@@ -53,6 +53,15 @@ char *text_printable(const char *string)
 	return buffer_string(&out);
 }
 
+size_t text_fitting_length(const char *text, size_t most)
+{
+	size_t length = strlen(text);
+	if (length > most)
+		for (length = most; length && (text[length] & 0xc0) == 0x80;)
+			length--;
+	return length;
+}
+
 bool text_starts_with(const char *string, const char *prefix)
 {
 	return !strncmp(string, prefix, strlen(prefix));

@@ -14,6 +14,9 @@ void text_add_printable(struct buffer *out, const char *bytes, size_t size);
 /* The same, as a string that the caller frees. */
 NEVER_NULL char *text_printable(const char *string);
 
+/* How many bytes of UTF-8 text fit into `most`, without cutting a character. */
+size_t text_fitting_length(const char *text, size_t most);
+
 bool text_starts_with(const char *string, const char *prefix);
 bool text_ends_with(const char *string, const char *suffix);
 

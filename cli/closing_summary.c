@@ -19,7 +19,7 @@ static void write_heading(FILE *out, const struct session *session)
 	vector_foreach (run_ns, &session->elapsed_ns)
 		elapsed_ns += *run_ns;
 	AUTO_FREE char *description = text_printable(session->description);
-	const size_t length = units_fitting_length(description, LONGEST_DESCRIPTION);
+	const size_t length = text_fitting_length(description, LONGEST_DESCRIPTION);
 	const uint64_t total = session->pipeline.tally.total;
 	if (options->event == EVENT_SOCKET)
 		fprintf(out, "prof: %" PRIu64 " socket calls", total);

@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "profile/units.h"
 #include "report/breakdown.h"
 #include "report/json_text.h"
 #include "report/pprof.h"
@@ -41,7 +40,7 @@ static char *service_of(struct push *push, const struct view *view)
 	char *service = text_printable(push->settings.service	 ? push->settings.service
 				       : published && *published ? published
 								 : push->busiest_process);
-	service[units_fitting_length(service, PUSH_LONGEST_VALUE)] = '\0';
+	service[text_fitting_length(service, PUSH_LONGEST_VALUE)] = '\0';
 	return service;
 }
 

@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "profile/units.h"
 
 #define LOOK_UP(http, library, name)                                                               \
 	((http)->name = (__typeof__((http)->name))dlsym(library, "curl_" #name))
@@ -189,7 +188,7 @@ struct push_reply push_http_post(struct push_http *http, const struct buffer *js
 				   (uint64_t)MAX(MIN(wait_s, LONGEST_WAIT_S), 0) * NS_PER_S};
 	AUTO_FREE char *explanation = text_printable(explanation_of(http, status));
 	snprintf(reply.reason, sizeof reply.reason, *explanation ? "HTTP %ld (%.*s)" : "HTTP %ld",
-		 status, (int)units_fitting_length(explanation, LONGEST_ANSWER), explanation);
+		 status, (int)text_fitting_length(explanation, LONGEST_ANSWER), explanation);
 	return reply;
 }
 

@@ -5,33 +5,47 @@
 #include "cli/commands.h"
 #include "profile/load.h"
 
+/* Frees `profile`, unless it is the first. */
+static struct error *add_profile(struct profile **sum, struct profile *profile)
+{
+	if (!*sum) {
+		*sum = profile;
+		return NULL;
+	}
+	struct error *error = profile_merge(*sum, profile);
+	profile_free(profile);
+	return error;
+}
+
+/* Folded files are merged in last, since they lack the event and the rate that recordings share. */
 static struct error *add_file(const struct options *options, const char *path,
-			      struct shaped_profile *input)
+			      struct profile **recorded, struct profile **folded)
 {
 	CLEANUP(notes_free) struct notes warnings = {0};
 	struct profile *profile;
 	TRY(profile_load(path, &warnings, &profile));
 	command_print_warnings(options, &warnings);
-	if (!input->profile) {
-		input->profile = profile;
-		return NULL;
-	}
-	struct error *error = profile_merge(input->profile, profile);
-	profile_free(profile);
-	return error_wrap(error, "cannot merge %s", path);
+	return error_wrap(
+		add_profile(profile_facts(profile)->from_folded ? folded : recorded, profile),
+		"cannot merge %s", path);
 }
 
 struct error *shaped_profile_load(const struct options *options, const char *const *paths,
 				  size_t count, struct shaped_profile *input)
 {
 	*input = (struct shaped_profile){0};
-	struct error *error = count ? NULL : add_file(options, "prof.data", input);
+	struct profile *folded = NULL;
+	struct error *error =
+		count ? NULL : add_file(options, "prof.data", &input->profile, &folded);
 	if (error && error->code == ENOENT)
-		return error_with_remedy(error,
-					 "name a file, or make one with prof record or attach");
+		error = error_with_remedy(error,
+					  "name a file, or make one with prof record or attach");
+	for (size_t i = 0; i < count && !error; i++)
+		error = add_file(options, paths[i], &input->profile, &folded);
+	if (folded)
+		error = error_first(error, error_wrap(add_profile(&input->profile, folded),
+						      "cannot merge the folded stacks"));
 	TRY(error);
-	for (size_t i = 0; i < count; i++)
-		TRY(add_file(options, paths[i], input));
 	return view_new(input->profile, &options->shape, &input->view);
 }
 

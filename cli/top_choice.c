@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "cli/program_names.h"
-#include "profile/units.h"
 
 enum { MOST_SHOWN_BYTES = 120 };
 
@@ -19,7 +18,7 @@ static void list_matches(const char *name, const struct process_list *matches, b
 							       &(struct targets){{&pid, 1}});
 		AUTO_FREE char *line = text_printable(description);
 		fprintf(stderr, "%4zu  %7d  %.*s\n", i + 1, pid,
-			(int)units_fitting_length(line, MOST_SHOWN_BYTES), line);
+			(int)text_fitting_length(line, MOST_SHOWN_BYTES), line);
 	}
 }
 

@@ -32,10 +32,6 @@ static struct run_facts combined_facts(const struct run_facts *a, const struct r
 		facts.service = b->service;
 	if (!b->period_ns)
 		facts.period_ns = 0;
-	if (a->start_unix_ns == b->start_unix_ns)
-		facts.runs = MAX(a->runs, b->runs);
-	else
-		facts.runs = MAX(a->runs, 1) + MAX(b->runs, 1);
 	facts.from_ns = MIN(a->from_ns, b->from_ns);
 	facts.to_ns = MAX(a->to_ns, b->to_ns);
 	facts.samples_lost += b->samples_lost;
@@ -111,6 +107,7 @@ struct error *profile_merge(struct profile *into, const struct profile *from)
 			return NULL;
 		TRY(check_alike(profile_facts(into), added));
 		facts = combined_facts(profile_facts(into), added);
+		facts.runs = profile_merge_runs(into, added);
 	}
 	copy_events(into, from,
 		    facts.period_ns ? (double)added->period_ns / (double)facts.period_ns : 1);

@@ -32,6 +32,7 @@ struct profile {
 	struct interner labels;
 	VECTOR(struct stored_event) events;
 	VECTOR(struct socket_call) calls; /* by event, up to the last one that is a call */
+	struct map runs;		  /* by their start, once profiles are merged */
 	size_t kept_bytes;
 };
 
@@ -71,6 +72,7 @@ void profile_free(struct profile *profile)
 	interner_free(&profile->labels);
 	vector_free(&profile->events);
 	vector_free(&profile->calls);
+	map_free(&profile->runs);
 	free(profile);
 }
 
@@ -95,6 +97,17 @@ static const char *keep_string(struct profile *profile, const char *string)
 static const char *keep_string_or_empty(struct profile *profile, const char *string)
 {
 	return keep_string(profile, string ? string : "");
+}
+
+uint32_t profile_merge_runs(struct profile *profile, const struct run_facts *added)
+{
+	const uint32_t own = MAX(profile->facts.runs, 1);
+	if (!profile->runs.count)
+		map_insert(&profile->runs, profile->facts.start_unix_ns)->number = own;
+	uint64_t *known = &map_insert(&profile->runs, added->start_unix_ns)->number;
+	const uint64_t before = *known;
+	*known = MAX(before, MAX(added->runs, 1));
+	return own + (uint32_t)(*known - before);
 }
 
 void profile_set_facts(struct profile *profile, const struct run_facts *facts)

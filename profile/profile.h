@@ -45,9 +45,9 @@ struct event {
 	uint64_t time_ns; /* since the start of the run */
 	thread_id thread;
 	stack_id stack;
-	double weight;	  /* in periods; whole, except from other tools' folded files */
-	const char *wait; /* for wall time: "futex", "disk", "runqueue"; or NULL */
-	const struct socket_call *socket;    /* or NULL */
+	double weight; /* in periods; not whole after a change of rate, or from some folded files */
+	const char *wait;		  /* for wall time: "futex", "disk", "runqueue"; or NULL */
+	const struct socket_call *socket; /* or NULL */
 	const struct trace_context *context; /* or NULL */
 };
 
@@ -121,6 +121,9 @@ location_id profile_get_naming(const struct profile *profile, size_t index);
 
 /* Roughly the memory that the profile takes. */
 size_t profile_size_bytes(const struct profile *profile);
+
+/* For profile_merge(): the number of runs once a part with these facts has been added. */
+uint32_t profile_merge_runs(struct profile *profile, const struct run_facts *added);
 
 /*
  * Adds everything in `from`, with its weights converted to the rate of `into`. Profiles with the

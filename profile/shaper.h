@@ -7,8 +7,6 @@
 #include "profile/filter.h"
 #include "profile/frame_table.h"
 
-#define NO_FRAME UINT32_MAX
-
 /* The frames around a stack's code, of which the last two may be NO_FRAME. */
 struct surroundings {
 	uint32_t process, thread, wait;

@@ -83,15 +83,6 @@ uint64_t units_round_carrying(double number, double *carried)
 	return (uint64_t)fmin(rounded, 0x1p62);
 }
 
-size_t units_fitting_length(const char *text, size_t most)
-{
-	size_t length = strlen(text);
-	if (length > most)
-		for (length = most; length && (text[length] & 0xc0) == 0x80;)
-			length--;
-	return length;
-}
-
 static struct short_text hexadecimal(const uint8_t *bytes, size_t size)
 {
 	static const char digits[] = "0123456789abcdef";

@@ -33,9 +33,6 @@ struct short_text units_duration(double duration_ns);
 /* For formats that have only integers. Carrying each remainder on keeps the total right. */
 uint64_t units_round_carrying(double number, double *carried);
 
-/* How many bytes of UTF-8 text fit into `most`, without cutting a character. */
-size_t units_fitting_length(const char *text, size_t most);
-
 struct short_text units_span_id(const struct trace_context *context);
 struct short_text units_trace_id(const struct trace_context *context);
 

@@ -1,6 +1,7 @@
 #include "profile/view.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "profile/shaper.h"
@@ -217,11 +218,14 @@ struct error *view_new(const struct profile *profile, const struct shape *shape,
 	TRY(check_fits(facts, shape));
 
 	const enum value_kind usual = facts->event == EVENT_SOCKET ? VALUE_TIME : VALUE_COUNT;
+	const uint64_t to_ns = shape->to_ns ? MIN(shape->to_ns, facts->to_ns) : facts->to_ns;
 	struct stored_view *stored = alloc_zeroed(1, sizeof *stored);
 	stored->view = (struct view){.profile = profile,
 				     .facts = facts,
 				     .value = shape->value == VALUE_DEFAULT ? usual : shape->value,
-				     .has_times = !facts->from_folded};
+				     .has_times = !facts->from_folded,
+				     .from_ns = MIN(MAX(shape->from_ns, facts->from_ns), to_ns),
+				     .to_ns = to_ns};
 	build(stored, &filter);
 	stack_order_sort(&stored->view);
 	sort_events(&stored->view);
@@ -241,6 +245,14 @@ void view_free(struct view *view)
 	interner_free(&stored->strings);
 	interner_free(&stored->stacks);
 	free(stored);
+}
+
+uint32_t view_only_root(const struct view *view)
+{
+	vector_foreach (stack, &view->stacks)
+		if (stack->frames[0] != view->stacks.items[0].frames[0])
+			return NO_FRAME;
+	return view->stacks.count ? view->stacks.items[0].frames[0] : NO_FRAME;
 }
 
 struct event view_event_details(const struct view *view, const struct view_event *event)

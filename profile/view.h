@@ -24,6 +24,8 @@ struct shape {
 /* Finds a bad pattern or id before there is a profile. */
 MUST_CHECK struct error *shape_check(const struct shape *shape);
 
+#define NO_FRAME UINT32_MAX
+
 enum view_frame_kind {
 	VIEW_PROCESS,
 	VIEW_THREAD,
@@ -48,6 +50,12 @@ struct view_frame {
 	bool inlined, unnamed;
 };
 
+/* Tells such namesakes apart: 0 for a function, 1 for a thread and 2 for a process. */
+static inline int view_namesake_rank(const struct view_frame *frame)
+{
+	return frame->kind == VIEW_PROCESS ? 2 : frame->kind == VIEW_THREAD;
+}
+
 /* Stacks are distinct, and sorted as the lines of a folded file are. A weight may be 0. */
 struct view_stack {
 	const uint32_t *frames; /* from the process frame to the leaf */
@@ -66,8 +74,9 @@ struct view_event {
 struct view {
 	const struct profile *profile;
 	const struct run_facts *facts;
-	enum value_kind value; /* never VALUE_DEFAULT; time is in microseconds */
-	bool has_times;	       /* false for folded input */
+	enum value_kind value;	 /* never VALUE_DEFAULT; time is in microseconds */
+	bool has_times;		 /* false for folded input */
+	uint64_t from_ns, to_ns; /* the part of the run that is both recorded and selected */
 	VECTOR(struct view_frame) frames;
 	VECTOR(struct view_stack) stacks;
 	VECTOR(struct view_event) events;      /* in order of time */
@@ -79,6 +88,9 @@ struct view {
 MUST_CHECK struct error *view_new(const struct profile *profile, const struct shape *shape,
 				  struct view **view);
 void view_free(struct view *view);
+
+/* The frame that every stack starts with, or NO_FRAME. */
+uint32_t view_only_root(const struct view *view);
 
 /* Its pointers last as long as the profile. */
 struct event view_event_details(const struct view *view, const struct view_event *event);

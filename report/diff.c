@@ -7,7 +7,6 @@
 #include "profile/units.h"
 #include "report/functions.h"
 
-#define NO_FRAME UINT32_MAX
 #define NOISE_DEVIATIONS 3
 #define EXPLAINED_SHARE 0.8
 
@@ -60,37 +59,35 @@ struct error *diff_check(const struct rendering *rendering)
 	return check_has_time(rendering->view, "new");
 }
 
-static void add_side(struct pairs *pairs, struct interner *names, struct function_costs costs,
-		     int side)
+static void add_side(struct pairs *pairs, struct interner *keys, const struct view *view,
+		     struct function_costs costs, int side)
 {
 	vector_foreach (cost, &costs) {
-		const uint32_t number = interner_add(names, cost->name, strlen(cost->name));
+		AUTO_FREE char *key = alloc_printf(
+			"%d%s", view_namesake_rank(&view->frames.items[cost->frame]), cost->name);
+		const uint32_t number = interner_add(keys, key, strlen(key));
 		if (number >= pairs->count)
 			vector_push(pairs,
 				    {cost->name, {{.frame = NO_FRAME}, {.frame = NO_FRAME}}});
-		/* A thread or a process may be a function's namesake; the costlier comes first. */
-		if (pairs->items[number].costs[side].frame == NO_FRAME)
-			pairs->items[number].costs[side] = *cost;
+		pairs->items[number].costs[side] = *cost;
 	}
 	vector_free(&costs);
 }
 
 /* Frees both lists. */
-static struct pairs pair_up(struct function_costs old, struct function_costs new)
+static struct pairs pair_up(const struct comparison *comparison, struct function_costs old,
+			    struct function_costs new)
 {
 	struct pairs pairs = {0};
-	CLEANUP(interner_free) struct interner names = {0};
-	add_side(&pairs, &names, old, OLD);
-	add_side(&pairs, &names, new, NEW);
+	CLEANUP(interner_free) struct interner keys = {0};
+	add_side(&pairs, &keys, comparison->views[OLD], old, OLD);
+	add_side(&pairs, &keys, comparison->views[NEW], new, NEW);
 	return pairs;
 }
 
 static bool has_several_roots(const struct view *view)
 {
-	vector_foreach (stack, &view->stacks)
-		if (stack->frames[0] != view->stacks.items[0].frames[0])
-			return true;
-	return false;
+	return view->stacks.count && view_only_root(view) == NO_FRAME;
 }
 
 static struct function_costs comparable_functions(const struct view *view, bool with_roots)
@@ -112,7 +109,7 @@ static struct pairs pair_functions(const struct comparison *comparison)
 	/* Only folded input lists its roots, and "app-old" becoming "app-new" is no change. */
 	const bool with_roots = old->facts->from_folded && new->facts->from_folded &&
 				(has_several_roots(old) || has_several_roots(new));
-	return pair_up(comparable_functions(old, with_roots),
+	return pair_up(comparison, comparable_functions(old, with_roots),
 		       comparable_functions(new, with_roots));
 }
 
@@ -233,7 +230,7 @@ static void describe_callers(struct buffer *text, const struct comparison *compa
 	int named = 0;
 	for (bool found = true; found && named < MOST_CULPRIT_CALLERS;) {
 		struct pairs callers =
-			pair_up(functions_callers(views[OLD], callee.costs[OLD].frame),
+			pair_up(comparison, functions_callers(views[OLD], callee.costs[OLD].frame),
 				functions_callers(views[NEW], callee.costs[NEW].frame));
 		found = false;
 		while (callers.count && !found) {
@@ -277,7 +274,6 @@ struct error *diff_growth(const struct rendering *rendering, struct growth *grow
 {
 	const struct view *old = rendering->baseline;
 	const struct view *new = rendering->view;
-	TRY(diff_check(rendering));
 	struct comparison comparison = {{old, new},
 					{diff_ms_per_weight(old), diff_ms_per_weight(new)}};
 	const bool in_ms = comparison.scales[OLD] > 0 || comparison.scales[NEW] > 0;

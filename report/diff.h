@@ -7,7 +7,7 @@
 
 #include "report/format.h"
 
-/* Whether the two sides can be compared as the options ask. Every diff writer needs that. */
+/* Whether the two sides can be compared as the options ask. All else assumes that. */
 MUST_CHECK struct error *diff_check(const struct rendering *rendering);
 
 /* The milliseconds of one run that a unit of the view's weight stands for, or 0 if unknown. */

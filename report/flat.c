@@ -42,6 +42,6 @@ struct error *flat_write(FILE *out, const struct rendering *rendering)
 	tables_write_programs(out, view, "\n", MOST_PROGRAMS);
 	tables_write_threads(out, view, "\n", MOST_THREADS);
 	tables_write_calls(out, view, "\n", MOST_PEERS);
-	tables_write_spans(out, view, "\n", MOST_SPANS);
+	tables_write_spans(out, view, MOST_SPANS);
 	return NULL;
 }

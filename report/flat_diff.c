@@ -9,12 +9,11 @@
 #define USUAL_PERCENT_LIMIT 0.1
 #define LEAST_SHOWN 0.05
 
-static void write_side(FILE *out, const char *label, const struct view *view)
+static void write_side(FILE *out, const char *label, const struct rendering *side)
 {
-	const struct run_facts *facts = view->facts;
-	AUTO_FREE char *subject = text_printable(facts->title ? facts->title : facts->command);
+	AUTO_FREE char *subject = text_printable(format_subject(side));
 	fprintf(out, "%s: %s%s", label, subject, *subject ? ": " : "");
-	tables_write_total(out, view);
+	tables_write_total(out, side->view);
 	putc('\n', out);
 }
 
@@ -49,11 +48,11 @@ static void write_changes(FILE *out, const struct function_changes *changes)
 
 struct error *flat_write_diff(FILE *out, const struct rendering *rendering)
 {
-	TRY(diff_check(rendering));
 	const struct view *old = rendering->baseline;
 	const struct view *new = rendering->view;
-	write_side(out, "old", old);
-	write_side(out, "new", new);
+	write_side(out, "old",
+		   &(struct rendering){.view = old, .options = &(struct report_options){0}});
+	write_side(out, "new", rendering);
 	const double old_ms = old->total * diff_ms_per_weight(old);
 	const double new_ms = new->total *diff_ms_per_weight(new);
 	const char *per_run = old->facts->runs > 1 || new->facts->runs > 1 ? " per run" : "";

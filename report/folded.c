@@ -36,7 +36,6 @@ static struct short_text diff_weight(const struct rendering *rendering, const st
 /* Both views are sorted, so they are merged as two sorted lists are. */
 struct error *folded_write_diff(FILE *out, const struct rendering *rendering)
 {
-	TRY(diff_check(rendering));
 	const struct view *old = rendering->baseline;
 	const struct view *new = rendering->view;
 	for (size_t i = 0, j = 0; i < old->stacks.count || j < new->stacks.count;) {

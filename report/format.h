@@ -1,4 +1,4 @@
-/* The output formats. Each is one file and one row of the table in format.c. */
+/* The output formats. Each is one row of the table in format.c. */
 #pragma once
 
 #include <stdio.h>

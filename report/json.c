@@ -192,11 +192,10 @@ static void put_change(FILE *out, const char *key, const struct change *change)
 
 struct error *json_write_diff(FILE *out, const struct rendering *rendering)
 {
-	TRY(diff_check(rendering));
 	fputs("{\"old\": ", out);
 	put_facts(out, rendering->baseline, NULL);
 	fputs("},\n\"new\": ", out);
-	put_facts(out, rendering->view, NULL);
+	put_facts(out, rendering->view, rendering->options->title);
 	fprintf(out, "},\n\"unit\": \"%s\"",
 		rendering->options->absolute ? "milliseconds" : "percent");
 

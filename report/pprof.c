@@ -90,12 +90,13 @@ static void add_sample(struct pprof_encoder *encoder, const struct sample *sampl
 				 count);
 }
 
-static struct pprof_header header_of(const struct run_facts *facts)
+static struct pprof_header header_of(const struct view *view)
 {
+	const struct run_facts *facts = view->facts;
 	return (struct pprof_header){
 		.period = facts->period_ns,
-		.start_unix_ns = facts->start_unix_ns + facts->from_ns,
-		.duration_ns = facts->to_ns > facts->from_ns ? facts->to_ns - facts->from_ns : 0,
+		.start_unix_ns = facts->start_unix_ns + view->from_ns,
+		.duration_ns = view->to_ns - view->from_ns,
 	};
 }
 
@@ -123,7 +124,7 @@ static void choose_file_types(struct pprof_header *header, const struct view *vi
 struct error *pprof_write(FILE *out, const struct rendering *rendering)
 {
 	const struct view *view = rendering->view;
-	struct pprof_header header = header_of(view->facts);
+	struct pprof_header header = header_of(view);
 	header.comment = format_subject(rendering);
 	choose_file_types(&header, view);
 	struct pprof_encoder encoder = {view, SIZE_MAX, SIZE_MAX, SIZE_MAX};
@@ -154,7 +155,7 @@ struct error *pprof_encode_for_push(const struct view *view, struct pprof_parts 
 		return error_new("cannot push %s: only time that was sampled can be pushed",
 				 units_event_noun(facts));
 	/* The server's name for wall time has "cpu" as the period's type, too. */
-	struct pprof_header header = header_of(facts);
+	struct pprof_header header = header_of(view);
 	header.types = &(struct pprof_type){units_event_name(facts), "nanoseconds"};
 	header.type_count = 1;
 	header.period_type = (struct pprof_type){"cpu", "nanoseconds"};

@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "profile/frame_table.h"
-#include "profile/units.h"
 
 enum profile_field {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -59,7 +58,7 @@ static uint32_t string_index(struct pprof_encoder *encoder, const char *text, si
 {
 	/* One invalid byte would make Pyroscope reject the whole profile. */
 	AUTO_FREE char *printable = text_printable(text);
-	const size_t length = units_fitting_length(printable, longest);
+	const size_t length = text_fitting_length(printable, longest);
 	const size_t count = encoder->strings.values.count;
 	const uint32_t index = interner_add(&encoder->strings, printable, length);
 	if (index == count)

@@ -1,4 +1,5 @@
 /* speedscope's own format: one "sampled" profile for each thread, with its samples in order. */
+#include "base/interner.h"
 #include "profile/units.h"
 #include "report/json_text.h"
 #include "report/writers.h"
@@ -78,10 +79,15 @@ static void put_track(FILE *out, const struct view *view, const struct track *tr
 struct error *speedscope_write(FILE *out, const struct rendering *rendering)
 {
 	const struct view *view = rendering->view;
-	const bool by_thread = view->has_times && view->threads.count <= MOST_THREADS;
+	CLEANUP(interner_free) struct interner shown = {0};
+	vector_foreach (event, &view->events)
+		interner_add(&shown, &event->thread, sizeof event->thread);
+	const bool by_thread = view->has_times && shown.values.count <= MOST_THREADS;
 	struct track tracks[MOST_THREADS] = {0};
 	vector_foreach (event, &view->events) {
-		struct track *track = &tracks[by_thread ? event->thread : 0];
+		struct track *track = &tracks[by_thread ? interner_add(&shown, &event->thread,
+								       sizeof event->thread)
+							: 0];
 		track->thread = by_thread ? &view->threads.items[event->thread] : NULL;
 		if (event->weight > 0)
 			add_sample(track, event);

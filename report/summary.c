@@ -21,7 +21,7 @@ static void write_functions(FILE *out, const struct view *view)
 		fprintf(out, "  %6s %8s  %s\n", "self", "total", "function");
 	for (size_t i = 0; i < costs.count && i < MOST_FUNCTIONS && costs.items[i].self > 0; i++) {
 		const struct function_cost *cost = &costs.items[i];
-		const size_t length = units_fitting_length(cost->name, LONGEST_NAME);
+		const size_t length = text_fitting_length(cost->name, LONGEST_NAME);
 		fprintf(out, "  %5.1f%% %7.1f%%  %.*s%s\n", units_percent(cost->self, view->total),
 			units_percent(cost->total, view->total), (int)length, cost->name,
 			cost->name[length] ? "..." : "");

@@ -88,12 +88,12 @@ void tables_write_threads(FILE *out, const struct view *view, const char *before
 	vector_free(&costs);
 }
 
-void tables_write_spans(FILE *out, const struct view *view, const char *before, size_t most)
+void tables_write_spans(FILE *out, const struct view *view, size_t most)
 {
 	struct span_costs costs = breakdown_spans(view);
 	if (costs.count)
-		fprintf(out, "%s  %6s %10s  %-16s  %-32s  %s\n", before, "share",
-			units_column_name(view), "span", "trace", "mostly in");
+		fprintf(out, "\n  %6s %10s  %-16s  %-32s  %s\n", "share", units_column_name(view),
+			"span", "trace", "mostly in");
 	for (size_t i = 0; i < costs.count && i < most; i++) {
 		const struct span_cost *cost = &costs.items[i];
 		fprintf(out, "  %5.1f%% %10s  %s  %s  %s\n",

@@ -12,5 +12,5 @@ void tables_write_heading(FILE *out, const struct rendering *rendering);
 /* `before` is written ahead of a table that has any rows. */
 void tables_write_programs(FILE *out, const struct view *view, const char *before, size_t most);
 void tables_write_threads(FILE *out, const struct view *view, const char *before, size_t most);
-void tables_write_spans(FILE *out, const struct view *view, const char *before, size_t most);
+void tables_write_spans(FILE *out, const struct view *view, size_t most);
 void tables_write_calls(FILE *out, const struct view *view, const char *before, size_t most_peers);

@@ -59,9 +59,12 @@ static void offer_branch(struct tree *tree, struct path *paths, size_t count, ui
 {
 	struct branch branch = {paths, count, depth, tree->view->frames.items[paths->frame].name};
 	for (const struct path *path = paths; path < paths + count; path++) {
-		const uint32_t innermost = tree->outward ? path->start : depth;
-		branch.total += path->stack->weight;
-		branch.self += innermost + 1 == path->stack->count ? path->stack->weight : 0;
+		const struct view_stack *stack = path->stack;
+		const bool ends = tree->outward ? stack->frames[path->start] ==
+							  stack->frames[stack->count - 1]
+						: depth + 1 == stack->count;
+		branch.total += stack->weight;
+		branch.self += ends ? stack->weight : 0;
 	}
 	if (branch.total > 0 && branch.total >= tree->least_weight)
 		vector_push(&tree->pending, branch);

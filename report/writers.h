@@ -1,4 +1,4 @@
-/* The writers behind the table in format.c, each in the file of its name. */
+/* The writers behind the table in format.c. Those of flame graphs are in flame.h. */
 #pragma once
 
 #include "report/format.h"

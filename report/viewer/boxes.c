@@ -6,8 +6,6 @@ struct entry {
 	uint32_t key; /* the frame at the current depth; NO_FRAME where the stack has ended */
 };
 
-#define NO_FRAME UINT32_MAX
-
 struct layout {
 	const struct graph *graph;
 	double total, least_width;

@@ -98,12 +98,13 @@ static void add_completeness(struct caption *caption, const struct rendering *re
 	}
 }
 
-static void add_run(struct caption *caption, const struct run_facts *facts)
+static void add_run(struct caption *caption, const struct view *view)
 {
+	const struct run_facts *facts = view->facts;
 	struct buffer value = {0};
-	if (facts->to_ns > facts->from_ns) {
+	if (view->to_ns > view->from_ns) {
 		buffer_add_string(&value,
-				  units_duration((double)(facts->to_ns - facts->from_ns)).text);
+				  units_duration((double)(view->to_ns - view->from_ns)).text);
 		add_fact(caption, "Duration", &value, false);
 	}
 	if (facts->period_ns) {
@@ -152,7 +153,7 @@ struct caption caption_of(const struct rendering *rendering)
 	add_fact(&caption, rendering->baseline ? "New" : measure_of(view).quantity, &value, false);
 	add_completeness(&caption, rendering);
 	if (!rendering->baseline)
-		add_run(&caption, view->facts);
+		add_run(&caption, view);
 	if (*view->facts->command && !strstr(title, view->facts->command)) {
 		buffer_add_string(&value, view->facts->command);
 		add_fact(&caption, "Profile of", &value, false);

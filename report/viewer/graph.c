@@ -1,20 +1,17 @@
 #include "report/viewer/graph.h"
 
+#include "profile/units.h"
+#include "report/diff.h"
+
 struct side_frame {
 	const struct view_frame *frame;
 	enum side_index side;
 };
 
-/* A function, a thread and a process may share a name, and then come in that order. */
-static int namesake_rank(const struct view_frame *frame)
-{
-	return frame->kind == VIEW_PROCESS ? 2 : frame->kind == VIEW_THREAD;
-}
-
 static int compare_frames(const struct view_frame *a, const struct view_frame *b)
 {
 	const int order = strcmp(a->name, b->name);
-	return order ? order : COMPARE(namesake_rank(a), namesake_rank(b));
+	return order ? order : COMPARE(view_namesake_rank(a), view_namesake_rank(b));
 }
 
 static int compare_side_frames(const void *left, const void *right)
@@ -46,25 +43,13 @@ static void merge_frames(struct graph *graph)
 	vector_free(&all);
 }
 
-/* Finds the frame that every stack starts with, if there is one. */
-static bool find_only_root(const struct view *view, uint32_t *root)
-{
-	if (!view->stacks.count)
-		return false;
-	*root = view->stacks.items[0].frames[0];
-	for (size_t i = 1; i < view->stacks.count; i++)
-		if (view->stacks.items[i].frames[0] != *root)
-			return false;
-	return true;
-}
-
 /* Two builds of a program often differ in name, which would leave their graphs nothing in common.
  */
 static void pair_only_roots(struct graph *graph)
 {
 	const struct graph_side *old = &graph->sides[SIDE_OLD], *new = &graph->sides[SIDE_NEW];
-	uint32_t old_root, new_root;
-	if (!find_only_root(old->view, &old_root) || !find_only_root(new->view, &new_root))
+	const uint32_t old_root = view_only_root(old->view), new_root = view_only_root(new->view);
+	if (old_root == NO_FRAME || new_root == NO_FRAME)
 		return;
 	if (old->frame_numbers[old_root] == new->frame_numbers[new_root])
 		return;
@@ -76,18 +61,11 @@ static void pair_only_roots(struct graph *graph)
 /* Puts both sides of a difference in one unit: percent, or milliseconds of one run. */
 static void scale_sides(struct graph *graph)
 {
+	for (struct graph_side *side = graph->sides; side < graph->sides + MAX_SIDES; side++)
+		side->scale = graph->in_shares ? units_percent(1, side->view->total)
+					       : diff_ms_per_weight(side->view);
 	const bool timed =
 		graph->measure.unit_ns > 0 && measure_of(graph->sides[SIDE_OLD].view).unit_ns > 0;
-	for (struct graph_side *side = graph->sides; side < graph->sides + MAX_SIDES; side++) {
-		const struct view *view = side->view;
-		if (graph->in_shares) {
-			side->scale = view->total > 0 ? 100 / view->total : 0;
-			continue;
-		}
-		side->scale = timed ? measure_of(view).unit_ns / 1e6 : 1;
-		if (view->facts->runs > 1)
-			side->scale /= view->facts->runs;
-	}
 	if (timed)
 		graph->measure.noun = "";
 	graph->measure.unit_ns = timed ? 1e6 : 0;

@@ -75,8 +75,8 @@ static void write_run(FILE *out, const struct graph *graph)
 	const struct view *view = graph->sides[SIDE_NEW].view;
 	const bool has_events = page_data_has_events(graph);
 	fprintf(out, "\"events\":%zu,\"fromUs\":%.0f,\"toUs\":%.0f,\n\"threads\":[",
-		has_events ? view->events.count : 0, floor((double)view->facts->from_ns / 1000),
-		ceil((double)view->facts->to_ns / 1000));
+		has_events ? view->events.count : 0, floor((double)view->from_ns / 1000),
+		ceil((double)view->to_ns / 1000));
 	for (size_t i = 0; has_events && i < view->threads.count; i++) {
 		const struct profile_thread *thread = &view->threads.items[i];
 		fprintf(out, "%s\n{\"pid\":%d,\"tid\":%d,\"process\":", comma(i), thread->pid,

@@ -107,12 +107,8 @@ static void write_figures(FILE *out, const struct graph *graph, const struct box
 	} else if (graph->in_shares) {
 		buffer_printf(&text, "%.1f%% → %.1f%%, %+.1f points", before, after,
 			      after - before);
-	} else if (graph->measure.unit_ns > 0) {
-		buffer_printf(&text, "%.1f ms → %.1f ms, %+.1f ms", before, after, after - before);
 	} else {
-		measure_add_amount(&text, &graph->measure, before);
-		buffer_add_string(&text, " → ");
-		measure_add_amount(&text, &graph->measure, after);
+		buffer_printf(&text, "%.1f ms → %.1f ms, %+.1f ms", before, after, after - before);
 	}
 	fprintf(out, " (%s)", buffer_string(&text));
 }

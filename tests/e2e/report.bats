@@ -81,6 +81,24 @@ refused() {
 	assert_contains "$output" "1100000000000002  ab000000000000000000000000000001  parse"
 }
 
+@test "a folded file among recordings hides neither their events nor their rates" {
+	use_run
+	run -1 "$PROF" report "$RUN.data" "$RUN.folded" "$VERSION_1"
+	assert_contains "$output" "CPU samples, and the other wall-clock samples"
+	"$PROF" record -q -F 100 -o slow.data -- "$(program split)" 0.3
+	"$PROF" report -o between.folded "$RUN.data" "$RUN.folded" slow.data
+	"$PROF" report -o - "$RUN.data" slow.data "$RUN.folded" | cmp - between.folded
+}
+
+@test "--from and --to give the duration that pprof and the flame graph state" {
+	need go
+	use_run
+	"$PROF" report --from 0.2 --to 0.5 -o part.pb.gz -o part.html "$RUN.data"
+	run -0 go tool pprof -top part.pb.gz
+	assert_contains "$output" "Duration: 300ms"
+	grep -q '"fromUs":200000,"toUs":500000' part.html
+}
+
 @test "a recording that was cut short gives what it has, with a warning" {
 	head -c -40 "$VERSION_1" >cut.data
 	run -0 "$PROF" report -o cut.folded cut.data

@@ -33,7 +33,9 @@ static struct error *grow(const struct profile *old, const struct profile *new,
 {
 	AUTO_VIEW struct view *baseline = view_of(old, SHAPE(0));
 	AUTO_VIEW struct view *view = view_of(new, SHAPE(0));
-	return diff_growth(&(struct rendering){view, baseline, options}, growth);
+	const struct rendering rendering = {view, baseline, options};
+	TRY(diff_check(&rendering));
+	return diff_growth(&rendering, growth);
 }
 
 static void set_period(struct profile *profile, uint64_t period_ns, uint32_t runs)
@@ -94,7 +96,7 @@ TEST(callers_lead_from_a_function_to_the_root)
 			 "   62.4%        500   62.4%    half\n"
 			 "   62.4%        500   62.4%      main\n");
 	AUTO_FREE char *rare = render(profile, SHAPE(0), "flat", OPTIONS(.callers = "fifth"));
-	assert_has(rare, "  fifth\n    0.1%          1    0.0%    main\n");
+	assert_has(rare, "  fifth\n    0.1%          1    0.1%    main\n");
 
 	AUTO_VIEW struct view *view = view_of(profile, SHAPE(0));
 	AUTO_FREE bool *chosen = NULL;
@@ -344,6 +346,43 @@ TEST(every_format_takes_an_empty_profile)
 	}
 }
 
+TEST(a_recursive_function_has_its_self_time_among_its_callers)
+{
+	AUTO_PROFILE struct profile *profile = split_profile(500, 300, 200);
+	AUTO_FREE char *text = render(profile, SHAPE(0), "flat", OPTIONS(.callers = "fifth"));
+	assert_has(text, "20.0%        200   20.0%  fifth\n");
+}
+
+TEST(a_diff_keeps_a_function_apart_from_a_root_of_its_name)
+{
+	AUTO_PROFILE struct profile *old = load_text("work 1000\nmain;work 3000\n");
+	AUTO_PROFILE struct profile *new = load_text("work 3000\nmain;work 3000\n");
+	AUTO_FREE char *text = render_diff(old, new, "flat", OPTIONS(.title = "next"));
+	assert_has(text, "new: next: ");
+	assert_has(text, "+25.0      25.0     50.0  work\n");
+	assert_has(text, "-25.0      75.0     50.0  work\n");
+}
+
+TEST(speedscope_counts_only_the_threads_that_are_shown)
+{
+	AUTO_PROFILE struct profile *profile = new_profile(EVENT_CPU);
+	add_sample(profile, "main", 1);
+	struct event event = profile_get_event(profile, 0);
+	for (pid_t tid = 1000; tid < 1100; tid++) {
+		event.thread = profile_intern_thread(
+			profile,
+			&(struct profile_thread){1000, tid, "app", tid < 1098 ? "pool" : "io"});
+		profile_add_event(profile, &event);
+	}
+	AUTO_FREE char *all = render(profile, SHAPE(0), "speedscope", OPTIONS());
+	assert_has(all, "all threads");
+	AUTO_FREE char *two =
+		render(profile, SHAPE(.thread_patterns = {(const char *[]){"^io"}, 1}),
+		       "speedscope", OPTIONS());
+	assert_has(two, "io (1000/1098)");
+	assert_has(two, "io (1000/1099)");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -363,6 +402,9 @@ int main(void)
 		cmocka_unit_test(folded_files_grow_by_weight_and_have_no_milliseconds),
 		cmocka_unit_test(a_push_is_split_to_stay_within_the_limits_of_the_server),
 		cmocka_unit_test(every_format_takes_an_empty_profile),
+		cmocka_unit_test(a_recursive_function_has_its_self_time_among_its_callers),
+		cmocka_unit_test(a_diff_keeps_a_function_apart_from_a_root_of_its_name),
+		cmocka_unit_test(speedscope_counts_only_the_threads_that_are_shown),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

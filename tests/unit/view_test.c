@@ -246,6 +246,19 @@ TEST(merging_keeps_names_apart_and_converts_rates)
 	assert_fails(profile_merge(sum, wall), "CPU samples, and the other wall-clock samples");
 }
 
+TEST(periods_of_one_run_count_as_one_run_in_any_order)
+{
+	AUTO_PROFILE struct profile *sum = profile_new();
+	static const uint64_t starts[] = {1, 2, 2, 1, 3, 2};
+	for (size_t i = 0; i < ARRAY_LENGTH(starts); i++) {
+		AUTO_PROFILE struct profile *part = profile_new();
+		profile_set_facts(
+			part, &(struct run_facts){.command = "app", .start_unix_ns = starts[i]});
+		assert_ok(profile_merge(sum, part));
+	}
+	assert_int_equal(profile_facts(sum)->runs, 3);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -267,6 +280,7 @@ int main(void)
 		cmocka_unit_test(a_shape_that_cannot_apply_is_refused),
 		cmocka_unit_test(lines_are_in_the_order_of_their_bytes),
 		cmocka_unit_test(merging_keeps_names_apart_and_converts_rates),
+		cmocka_unit_test(periods_of_one_run_count_as_one_run_in_any_order),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
