@@ -20,10 +20,11 @@ static struct proc_path descriptor_path(pid_t tid, const char *directory, int fd
 	return proc_path(tid, name);
 }
 
-static enum descriptor_kind device_kind(unsigned major)
+static enum descriptor_kind device_kind(unsigned major, unsigned minor)
 {
+	enum { KMSG_MINOR = 11 }; /* which gives a record at a time, and waits for the next */
 	if (major == MEM_MAJOR)
-		return DESCRIPTOR_MEMORY_DEVICE;
+		return minor == KMSG_MINOR ? DESCRIPTOR_OTHER : DESCRIPTOR_MEMORY_DEVICE;
 	const bool is_pty = major >= UNIX98_PTY_MASTER_MAJOR &&
 			    major < UNIX98_PTY_SLAVE_MAJOR + UNIX98_PTY_MAJOR_COUNT;
 	return is_pty || major == TTY_MAJOR || major == TTYAUX_MAJOR ? DESCRIPTOR_TERMINAL
@@ -53,7 +54,7 @@ enum descriptor_kind descriptor_kind(pid_t tid, int fd)
 	case S_IFBLK:
 		return DESCRIPTOR_FILE;
 	case S_IFCHR:
-		return device_kind(status.stx_rdev_major);
+		return device_kind(status.stx_rdev_major, status.stx_rdev_minor);
 	case S_IFIFO:
 		return DESCRIPTOR_PIPE;
 	case S_IFSOCK:

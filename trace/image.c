@@ -152,6 +152,7 @@ bool image_begin(struct worker *worker, struct process *process)
 	    !may_read(worker, process, tid, &leader) || !read_owner(process, tid))
 		return false;
 
+	process->image_retry_ns = 0;
 	image->number = ++worker->targets.last_image;
 	memcpy(image->name, leader.name, sizeof image->name);
 	image->forked = leader.flags & PROC_FLAG_FORKED_NO_EXEC;

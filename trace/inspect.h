@@ -4,13 +4,14 @@
 #include "base/buffer.h"
 #include "base/snapshot.h"
 
-/* By job control. */
+/* By job control or a tracer. */
 bool inspect_is_stopped(pid_t pid);
 
 /* The time that the thread has spent on a core, or 0. */
 uint64_t inspect_cpu_ns(pid_t tid);
 
-/* The call that the snapshot is in, with what it waits on: "read(3: /var/log/a)". NULL if none. */
+/* The call that the snapshot is in, with what it waits on: "read(fd 3: /var/log/a)". NULL if none.
+ */
 char *inspect_syscall(pid_t pid, const struct snapshot *snapshot);
 
 /* The kernel's functions, innermost first, each ending in a NUL. Only root may read them. */

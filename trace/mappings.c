@@ -153,7 +153,10 @@ static bool shows_change(const struct image *image, const struct snapshot *snaps
 		return false;
 	const uint64_t pc = registers->values[REGISTER_PC];
 	const struct trace_mapping *code = maps_find(&image->maps, pc);
-	/* A caller may be in a library that has taken the place of another of its size. */
+	/*
+	 * A caller may be in a library that has taken the place of another of its size. That leaves
+	 * no cheap sign, so a process that has ever unloaded one stays suspect.
+	 */
 	const struct trace_mapping *newest = maps_find(&image->maps, image->newest_code);
 	return !code || !code->executable || image->unloaded_code_ns ||
 	       !maps_find(&image->maps, registers->values[REGISTER_SP]) ||

@@ -4,13 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/perf_event.h>
 #include <pwd.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "trace/perf/ring.h"
 #include "trace/worker.h"
 
 static struct error *refuse(pid_t pid, const char *cause, const char *remedy)
@@ -82,12 +82,11 @@ struct error *permission_explain(const struct refusal *refusal)
 static bool perf_events_work(pid_t tid)
 {
 	struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
-					.size = sizeof event,
 					.config = PERF_COUNT_SW_TASK_CLOCK,
 					.disabled = 1,
 					.exclude_kernel = 1,
 					.exclude_hv = 1};
-	AUTO_CLOSE const int fd = (int)syscall(SYS_perf_event_open, &event, tid, -1, -1, 0);
+	AUTO_CLOSE const int fd = perf_open_event(&event, tid, -1, -1);
 	return fd >= 0;
 }
 

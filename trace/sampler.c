@@ -40,12 +40,6 @@ static void thread_added(struct worker *worker, struct thread *thread)
 		sampler_wake(sampler_of(worker), thread);
 }
 
-static void thread_ending(struct worker *worker, struct thread *thread)
-{
-	sampler_settle(worker, thread, sampler_of(worker)->periods_before_tick);
-	sampled(thread)->shown = false;
-}
-
 static void settle_sleepers(struct worker *worker)
 {
 	struct sampler *sampler = sampler_of(worker);
@@ -206,7 +200,7 @@ const struct engine sampler_engine = {
 	.start = start,
 	.advance = advance,
 	.thread_added = thread_added,
-	.thread_ending = thread_ending,
+	.thread_ending = sampler_leave_shown,
 	.stop = stop,
 	.must_stay = must_stay,
 	.start_round = start_round,

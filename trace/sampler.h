@@ -126,6 +126,9 @@ void sampler_send(struct worker *worker, struct thread *thread, struct snapshot 
 /* Charges the wall time up to `periods` to the thread's last snapshot, if that still holds. */
 void sampler_settle(struct worker *worker, struct thread *thread, uint64_t periods);
 
+/* The thread's last snapshot stops being true with this tick. */
+void sampler_leave_shown(struct worker *worker, struct thread *thread);
+
 /* Gives up on the time that the thread's samples have not paid for. */
 void sampler_forgive(struct worker *worker, struct thread *thread);
 

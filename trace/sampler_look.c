@@ -140,8 +140,7 @@ static void copy_sleeper(struct worker *worker, struct thread *thread,
 		sampler_send(worker, thread, &snapshot);
 }
 
-/* The thread's last snapshot stops being true with this tick. */
-static void leave_shown(struct worker *worker, struct thread *thread)
+void sampler_leave_shown(struct worker *worker, struct thread *thread)
 {
 	sampler_settle(worker, thread, sampler_of(worker)->periods_before_tick);
 	sampled(thread)->shown = false;
@@ -169,7 +168,7 @@ static void look_at_sleeper(struct worker *worker, struct thread *thread,
 	    state->shown_plan_version == sampler_plan_version(thread) &&
 	    state->activity > THREAD_RUNNABLE)
 		return;
-	leave_shown(worker, thread);
+	sampler_leave_shown(worker, thread);
 	if (!prepare_image(worker, thread))
 		return;
 	if (thread->is_io_worker || !call->sp)
@@ -210,7 +209,7 @@ static void notice_wait_after_release(const struct worker *worker, struct thread
 
 static void look_at_runner(struct worker *worker, struct thread *thread)
 {
-	leave_shown(worker, thread);
+	sampler_leave_shown(worker, thread);
 	if (map_find(&sampler_of(worker)->holds, (uint64_t)thread->tid) ||
 	    !prepare_image(worker, thread))
 		return;

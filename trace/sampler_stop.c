@@ -52,7 +52,7 @@ void sampler_verify_holds(struct worker *worker, uint64_t now_ns)
 
 static void release(struct worker *worker, struct hold *hold, struct stop *stop)
 {
-	if (hold && transfer_begin(&hold->transfer, hold->pid, stop)) {
+	if (hold->phase == HOLD_AWAITS_STOP && transfer_begin(&hold->transfer, hold->pid, stop)) {
 		hold->phase = HOLD_COMPLETES_TRANSFER;
 		return;
 	}
@@ -105,6 +105,22 @@ static void copy_and_release(struct worker *worker, struct thread *thread, struc
 	sampler_send(worker, thread, &snapshot);
 }
 
+/* The ticks that found the thread in its transfer were passed over, so its end stands for them. */
+static void end_transfer(struct worker *worker, struct thread *thread, struct hold *hold,
+			 struct stop *stop, uint64_t since_ns)
+{
+	const struct sampler *sampler = sampler_of(worker);
+	if (!thread || !thread->process->image.number || hold->tick_ns == sampler->tick_ns ||
+	    !thread_read_schedstat(worker, thread)) {
+		release(worker, hold, stop);
+		return;
+	}
+	hold->tick_ns = since_ns;
+	sampled(thread)->wait_at_request_ns = thread->schedstat.wait_ns;
+	sampled(thread)->periods_at_request = sampler->periods;
+	copy_and_release(worker, thread, hold, stop, since_ns);
+}
+
 static void take_stop(struct worker *worker, pid_t tid, int status, uint64_t since_ns)
 {
 	struct hold *hold = map_get(&sampler_of(worker)->holds, (uint64_t)tid);
@@ -118,7 +134,7 @@ static void take_stop(struct worker *worker, pid_t tid, int status, uint64_t sin
 		release(worker, add_hold(worker, tid, tid), &stop);
 	} else if (hold->phase == HOLD_COMPLETES_TRANSFER) {
 		if (!transfer_continue(&hold->transfer, &stop))
-			release(worker, NULL, &stop);
+			end_transfer(worker, thread, hold, &stop, since_ns);
 	} else if (thread && thread->process->image.number) {
 		copy_and_release(worker, thread, hold, &stop, MAX(since_ns, hold->interrupted_ns));
 	} else {

@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
@@ -115,9 +114,8 @@ static void finish_call(struct turn *turn, struct open_call *call)
 /* A library may be deleted as soon as it is loaded, and only root could open it after that. */
 static void notice_new_code(const struct turn *turn)
 {
-	const struct user_regs_struct *registers = &turn->stop.registers;
-	if (stop_syscall(&turn->stop) != SYS_mmap || !(registers->rdx & PROT_EXEC) ||
-	    registers->r10 & MAP_ANONYMOUS || !turn->thread || !turn->thread->process->image.number)
+	if (!stop_maps_file_code(&turn->stop) || !turn->thread ||
+	    !turn->thread->process->image.number)
 		return;
 	mappings_refresh(turn->worker, turn->thread->process);
 	turn->thread->process->image.maps_read_ns = 0; /* the rest of it is yet to be mapped */

@@ -69,15 +69,15 @@ struct thread *targets_add_thread(struct worker *worker, struct process *process
 		.tid = tid,
 		.process = process,
 		.selected = is_selected(&worker->options->tids, tid),
-		.is_new = is_new(&worker->targets, age, &stat),
 		.is_io_worker = stat.flags & PROC_FLAG_IO_WORKER,
 		.schedstat_fd = -1,
 		.syscall_fd = -1,
 	};
 	memcpy(thread->name, stat.name, sizeof thread->name);
 	char text[96];
-	if (!thread->is_new && proc_read(process->directory_fd,
-					 proc_task_path(tid, "schedstat").text, text, sizeof text))
+	if (!is_new(&worker->targets, age, &stat) &&
+	    proc_read(process->directory_fd, proc_task_path(tid, "schedstat").text, text,
+		      sizeof text))
 		proc_parse_schedstat(text, &thread->schedstat);
 	vector_push(&process->threads, thread);
 	process->had_siblings |= ++process->live_threads > 1;

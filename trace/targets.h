@@ -22,7 +22,6 @@ struct thread {
 	struct process *process;
 	bool ended;
 	bool selected;	   /* by the `tids` option */
-	bool is_new;	   /* it began after sampling did */
 	bool is_io_worker; /* io_uring's, which never leaves the kernel */
 
 	int schedstat_fd, syscall_fd;	 /* -1 until used, and while descriptors are scarce */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -169,6 +170,12 @@ void stop_syscall_arguments(const struct user_regs_struct *registers, uint64_t a
 	arguments[3] = registers->r10;
 	arguments[4] = registers->r8;
 	arguments[5] = registers->r9;
+}
+
+bool stop_maps_file_code(const struct stop *stop)
+{
+	return stop_syscall(stop) == SYS_mmap && stop->registers.rdx & PROT_EXEC &&
+	       !(stop->registers.r10 & MAP_ANONYMOUS);
 }
 
 bool stop_cut_a_wait(const struct stop *stop)

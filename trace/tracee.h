@@ -89,6 +89,8 @@ static inline int64_t stop_result(const struct stop *stop)
 	return (int64_t)stop->registers.rax;
 }
 
+bool stop_maps_file_code(const struct stop *stop);
+
 /* Whether the call gave up waiting because of a signal or the stop. */
 bool stop_cut_a_wait(const struct stop *stop);
 

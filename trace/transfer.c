@@ -116,9 +116,7 @@ static bool is_all_or_nothing(struct transfer *transfer, pid_t tid, const uint64
 		return false;
 	switch (descriptor_kind(tid, fd)) {
 	case DESCRIPTOR_MEMORY_DEVICE:
-		/* /dev/kmsg, which gives a line at a time, is one too: the others stop at a page.
-		 */
-		return call->direction != READS || transfer->done_bytes % 64 == 0;
+		return true;
 	case DESCRIPTOR_FILE:
 		return call->direction == COPIES;
 	case DESCRIPTOR_PIPE:

@@ -88,6 +88,16 @@ static void take_child_news(struct worker *worker, const siginfo_t *news)
 		targets_end_thread(worker, thread);
 }
 
+/* A command can make the worker its tracer by PTRACE_TRACEME, whatever the engine. */
+static void take_stop(struct worker *worker, pid_t tid, int status)
+{
+	struct stop stop;
+	if (worker->engine->tracee_stopped)
+		worker->engine->tracee_stopped(worker, tid, status);
+	else if (tracee_read_stop(tid, status, &stop))
+		tracee_detach(&stop);
+}
+
 /* A stop is only looked at: were it reaped and the worker then killed, its signal would be lost. */
 void worker_collect(struct worker *worker)
 {
@@ -99,7 +109,7 @@ void worker_collect(struct worker *worker)
 		    !news.si_pid)
 			return;
 		if (news.si_code == CLD_TRAPPED)
-			worker->engine->tracee_stopped(worker, news.si_pid, news.si_status);
+			take_stop(worker, news.si_pid, news.si_status);
 		else
 			take_child_news(worker, &news);
 	}

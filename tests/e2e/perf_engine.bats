@@ -71,6 +71,11 @@ assert_summary() {
 	assert_none out.folded '^(relieve|pauses);'
 }
 
+@test "a command that asks to be traced runs on" {
+	run -7 "$PROF" record --engine perf -o out.folded -- "$(program lifecycle/traces_itself)"
+	assert_at_least out.folded ';afterwards' 90
+}
+
 @test "attach follows threads that start later, and counts none twice" {
 	start_program "$(program relieve)" 100000 10
 	run -0 "$PROF" attach --engine perf -F 999 -d 1 -o out.folded "$PID"

@@ -51,6 +51,14 @@ first_cpu() {
 	assert_at_least out.folded ';transact' "$((output - 10))"
 }
 
+@test "a long transfer that prof completes keeps its own time" {
+	for event in cpu wall; do
+		"$PROF" record -q -e $event -F 499 -o out.folded -- "$(program lifecycle/long_reader)" 6
+		grep -v runqueue out.folded >running.folded
+		assert_share running.folded ';main;.*read' 50 15
+	done
+}
+
 @test "wall time counts sleepers, with whole stacks and what they wait in" {
 	"$PROF" record -q -e wall -F 99 -o out.folded -- "$(program sleepers)" 1.5 9
 	assert_share out.folded 'idle_worker;wait_for_work;.*\[epoll_wait\]' 90 3

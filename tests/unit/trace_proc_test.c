@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "tests/unit/unit.h"
+#include "trace/descriptor.h"
 #include "trace/maps.h"
 #include "trace/permission.h"
 #include "trace/socket_call.h"
@@ -167,6 +168,14 @@ TEST(peers_of_each_family_are_named)
 			 5 + sizeof local.sun_path);
 }
 
+TEST(the_kernel_log_is_no_memory_device_whose_reads_could_be_completed)
+{
+	AUTO_CLOSE const int zero = open("/dev/zero", O_PATH);
+	AUTO_CLOSE const int log = open("/dev/kmsg", O_PATH);
+	assert_int_equal(descriptor_kind(getpid(), zero), DESCRIPTOR_MEMORY_DEVICE);
+	assert_int_equal(descriptor_kind(getpid(), log), DESCRIPTOR_OTHER);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -178,6 +187,7 @@ int main(void)
 		cmocka_unit_test(a_mapped_file_is_opened_and_its_replacement_never_is),
 		cmocka_unit_test(each_refusal_names_its_cause_and_remedy),
 		cmocka_unit_test(peers_of_each_family_are_named),
+		cmocka_unit_test(the_kernel_log_is_no_memory_device_whose_reads_could_be_completed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -102,7 +102,7 @@ static size_t map_rings(struct perf_events *events, uint64_t wanted)
 static bool is_accepted(struct perf_event_attr event)
 {
 	event.disabled = 1;
-	AUTO_CLOSE const int fd = perf_open_event(&event, 0, -1);
+	AUTO_CLOSE const int fd = perf_open_event(&event, 0, -1, -1);
 	return fd >= 0;
 }
 
@@ -150,7 +150,7 @@ struct error *perf_events_open(struct perf_events *events, const struct tracer_o
 struct error *perf_events_add_thread(struct perf_events *events, pid_t tid)
 {
 	vector_foreach (ring, &events->rings) {
-		const int fd = perf_open_event(&events->event, tid, ring->cpu);
+		const int fd = perf_open_event(&events->event, tid, ring->cpu, -1);
 		if (fd < 0)
 			return errno == ESRCH ? NULL : explain_errno();
 		vector_push(&events->fds, fd);

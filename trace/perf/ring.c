@@ -5,13 +5,13 @@
 #include <time.h>
 #include <unistd.h>
 
-int perf_open_event(struct perf_event_attr *event, pid_t tid, int cpu)
+int perf_open_event(struct perf_event_attr *event, pid_t tid, int cpu, int group_fd)
 {
 	event->size = sizeof *event;
 	/* Events that share a ring must share a clock. */
 	event->use_clockid = 1;
 	event->clockid = CLOCK_MONOTONIC;
-	return (int)syscall(SYS_perf_event_open, event, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, event, tid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
 }
 
 bool perf_ring_open(struct perf_ring *ring, int cpu)
@@ -21,7 +21,7 @@ bool perf_ring_open(struct perf_ring *ring, int cpu)
 					.disabled = 1,
 					.exclude_kernel = 1,
 					.exclude_hv = 1};
-	*ring = (struct perf_ring){.cpu = cpu, .fd = perf_open_event(&event, 0, cpu)};
+	*ring = (struct perf_ring){.cpu = cpu, .fd = perf_open_event(&event, 0, cpu, -1)};
 	return ring->fd >= 0;
 }
 

@@ -38,5 +38,5 @@ const uint8_t *perf_ring_bytes(const struct perf_ring *ring, uint64_t position, 
 /* Gives the kernel back the room of all that the last look found. */
 void perf_ring_release(struct perf_ring *ring);
 
-/* The system call, for one thread on one CPU. */
-int perf_open_event(struct perf_event_attr *event, pid_t tid, int cpu);
+/* The system call, for one thread on one CPU. Returns -1 and sets errno on failure. */
+int perf_open_event(struct perf_event_attr *event, pid_t tid, int cpu, int group_fd);

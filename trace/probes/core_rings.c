@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -20,21 +18,12 @@ struct perf_event_attr core_rings_attributes(uint32_t type, uint64_t config)
 {
 	return (struct perf_event_attr){
 		.type = type,
-		.size = sizeof(struct perf_event_attr),
 		.config = config,
 		.sample_type = RING_SAMPLE_TYPE,
 		.sample_id_all = 1,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
-		.use_clockid = 1,
-		.clockid = CLOCK_MONOTONIC,
 	};
-}
-
-int core_rings_open_event(struct perf_event_attr *attributes, pid_t tid, int cpu, int group_fd)
-{
-	return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, group_fd,
-			    PERF_FLAG_FD_CLOEXEC);
 }
 
 static void close_rings(struct core_rings *rings)
@@ -52,7 +41,7 @@ static int open_rings(struct core_rings *rings, int cpu_count, size_t size)
 	idle.watermark = 1;
 	idle.wakeup_watermark = (uint32_t)(size / 16);
 	for (int cpu = 0; cpu < cpu_count; cpu++) {
-		const int fd = core_rings_open_event(&idle, 0, cpu, -1);
+		const int fd = perf_open_event(&idle, 0, cpu, -1);
 		if (fd < 0 && errno == ENODEV)
 			continue;
 		if (fd < 0)

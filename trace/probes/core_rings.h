@@ -37,9 +37,6 @@ struct core_rings {
 /* What all events of these rings have in common. */
 struct perf_event_attr core_rings_attributes(uint32_t type, uint64_t config);
 
-/* perf_event_open(). Returns -1 and sets errno on failure. */
-int core_rings_open_event(struct perf_event_attr *attributes, pid_t tid, int cpu, int group_fd);
-
 /* They are as large as the limit on locked memory allows. */
 MUST_CHECK struct error *core_rings_open(struct core_rings *rings);
 void core_rings_close(struct core_rings *rings);

@@ -88,8 +88,7 @@ static bool has_new_code(struct escort *escort, const struct stop *stop)
 		return false;
 	const struct map_entry *loading = map_find(&escort->loading, (uint64_t)stop->tid);
 	if (!loading)
-		return stop_syscall(stop) == SYS_mmap && stop_result(stop) > 0 &&
-		       stop->registers.rdx & PROT_EXEC && !(stop->registers.r10 & MAP_ANONYMOUS);
+		return stop_maps_file_code(stop) && stop_result(stop) > 0;
 	if (!has_finished_loading(stop, loading->number))
 		return false;
 	map_remove(&escort->loading, (uint64_t)stop->tid);
@@ -116,7 +115,9 @@ static void take_stop(struct escort *escort, pid_t tid, int status)
 	}
 	/* A tracee is woken even by a signal that it ignores. */
 	stop_hide_interruption(&stop);
-	if (!is_escorted(escort, tid) || execs_privileged_program(&stop))
+	/* A detach at its entry would run a call as if a signal were pending, and so make it fail.
+	 */
+	if ((!is_escorted(escort, tid) && !is_call_entry(&stop)) || execs_privileged_program(&stop))
 		tracee_detach(&stop);
 	else if (stop.kind == STOP_GROUP)
 		tracee_listen(&stop);

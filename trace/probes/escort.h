@@ -1,8 +1,9 @@
 /*
  * Runs a command, and holds it whenever it has got new code, before any of that runs: probes placed
  * then see the very first call. For that the command and its descendants stop at each system call
- * under ptrace, until the caller has what it was looking for. No thread is interrupted, no stop is
- * reaped and nothing is changed that would need putting back, so prof may be killed at any moment.
+ * under ptrace, until the caller has what it was looking for. No thread is interrupted, no signal's
+ * stop is reaped and nothing is changed that would need putting back, so prof may be killed at any
+ * moment.
  */
 #pragma once
 
@@ -39,7 +40,7 @@ MUST_CHECK struct error *escort_start(struct escort *escort, const struct launch
 /* Never blocks. */
 void escort_advance(struct escort *escort);
 
-/* Each thread is released at its next stop. */
+/* Each thread is released at its next stop that is not a call's entry. */
 void escort_let_go(struct escort *escort);
 
 /* Passes on a signal that prof received, unless the command has got it with its process group. */

@@ -76,8 +76,7 @@ static void find_counters(struct probes *probes)
 	for (size_t i = 0; i < HARDWARE_COUNTERS; i++) {
 		struct perf_event_attr attributes =
 			counter_attributes(probes->counters[i], !group.count);
-		const int fd =
-			core_rings_open_event(&attributes, 0, -1, group.count ? *group.items : -1);
+		const int fd = perf_open_event(&attributes, 0, -1, group.count ? *group.items : -1);
 		if (fd < 0)
 			continue;
 		vector_push(&group, fd);
@@ -214,7 +213,7 @@ static void open_on_core(struct opening *opening, pid_t tid, const struct perf_r
 		struct wanted_event event =
 			set->events.items[backwards ? set->events.count + set->counter_count - 1 - i
 						    : i];
-		const int fd = core_rings_open_event(&event.attributes, tid, ring->cpu, leader);
+		const int fd = perf_open_event(&event.attributes, tid, ring->cpu, leader);
 		if (fd < 0) {
 			opening->is_doubtful |= errno == ENOSPC && opening->pass > 1;
 			opening->code =

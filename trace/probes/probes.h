@@ -15,6 +15,14 @@ enum probe_method { PROBE_BY_BREAKPOINTS, PROBE_BY_UPROBES };
 
 struct address_list VECTOR_OF(uint64_t);
 
+static inline bool address_list_has(const struct address_list *list, uint64_t address)
+{
+	vector_foreach (item, list)
+		if (*item == address)
+			return true;
+	return false;
+}
+
 /* An event as perf_event_open() takes it. */
 struct counter_kind {
 	uint32_t type;
