@@ -8,7 +8,9 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/types.h>
 
 #include "base/x86_64.h"
@@ -22,8 +24,10 @@ enum capture_slot {
 	CAPTURE_SECOND_STACK,
 	CAPTURE_THIRD_STACK,
 	CAPTURE_SIGNAL_STACK,  /* the one that a handler on an alternate stack interrupted */
-	CAPTURE_RUNTIME_STATE, /* such as HotSpot's frame anchor */
+	CAPTURE_RUNTIME_STATE, /* Go's or Erlang's */
 	CAPTURE_RUNTIME_EXTRA,
+	CAPTURE_JAVA_ANCHOR, /* a JVM may have loaded a Go library */
+	CAPTURE_JAVA_COMPILE_ID,
 	CAPTURE_TRACE_CONTEXT,
 	CAPTURE_SLOT_COUNT,
 };
@@ -42,6 +46,14 @@ struct capture_address {
 	uint32_t dereferences;
 	int32_t then_add[CAPTURE_MAX_DEREFERENCES];
 };
+
+static inline bool capture_address_equals(const struct capture_address *a,
+					  const struct capture_address *b)
+{
+	return a->base == b->base && a->base_register == b->base_register &&
+	       a->offset == b->offset && a->dereferences == b->dereferences &&
+	       memcmp(a->then_add, b->then_add, sizeof a->then_add) == 0;
+}
 
 /* Copies from `start` up to `end`, if that is given, and at most `length` bytes. 0 empties it. */
 struct capture_read {

@@ -1,6 +1,7 @@
 #include "cli/stat_ends.h"
 
 #include "unwind/function_exits.h"
+#include "unwind/return_sites.h"
 
 enum { MOST_FOLLOWED_FUNCTIONS = 32 };
 
@@ -170,8 +171,8 @@ static bool search_outside(const struct code_pieces *pieces, const struct call_p
 	vector_foreach (piece, pieces)
 		if (piece->module == first->module)
 			vector_push(&starts, piece->symbol.address);
-	const bool is_complete = starts.count == pieces->count &&
-				 function_exits_find_return_sites(first->module, &starts, &sites);
+	const bool is_complete =
+		starts.count == pieces->count && return_sites_find(first->module, &starts, &sites);
 	*found = (struct call_probes){.ends_at_return_sites = true};
 	vector_foreach (role, &inside->roles)
 		if (role->kind != ROLE_EXIT)

@@ -93,9 +93,11 @@ static struct error *make_stand_in(struct dwarf_file *file)
 	uint64_t size = sizeof headers;
 	for (enum part part = 0; part < PARTS; part++) {
 		const struct unpacker *unpacker = &file->parts[part];
-		if (unpacker->packing == PACKED_BY_ZSTD && !unpacker_is_supported(unpacker))
+#ifndef HAVE_ZSTD
+		if (unpacker->packing == PACKED_BY_ZSTD)
 			return error_new("it is compressed by zstd; install libzstd-dev and build "
 					 "prof again");
+#endif
 		if (unpacker->size > LARGEST_UNPACKED || size + unpacker->size > LARGEST_UNPACKED)
 			return error_new("unpacked, it is larger than 2 GiB");
 		/* libdw refuses a file of strings alone, such as dwz writes: it gets a byte. */

@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/auxv.h>
 
 #include "base/files.h"
+#include "symbols/plt.h"
+#include "symbols/process_elf.h"
 
 struct module *module_new(struct elf_file *file, const char *path, struct target_root *root,
 			  struct notes *notes)
@@ -28,18 +29,9 @@ static struct error *map_path(const char *path, struct elf_file **file)
 	return error_wrap(elf_file_map(fd, file), "cannot read %s", path);
 }
 
-/* The section headers are the last thing in it. */
-static struct elf_file *copy_own_vdso(void)
-{
-	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-	return header ? elf_file_from_bytes(header,
-					    header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr))
-		      : NULL;
-}
-
 struct error *module_open_path(const char *path, struct notes *notes, struct module **module)
 {
-	struct elf_file *file = strcmp(path, VDSO_PATH) ? NULL : copy_own_vdso();
+	struct elf_file *file = strcmp(path, VDSO_PATH) ? NULL : process_elf_copy_vdso();
 	if (!file)
 		TRY(map_path(path, &file));
 	*module = module_new(file, path, NULL, notes);
@@ -106,15 +98,9 @@ struct reader module_bytes(const struct module *module, uint64_t address)
 	return elf_file_bytes_at(module->file, address);
 }
 
-bool module_find_section(const struct module *module, const char *name, uint64_t *address,
-			 uint64_t *size)
+bool module_is_stub(const struct module *module, uint64_t address)
 {
-	const Elf64_Shdr *section = elf_file_section(module->file, name);
-	if (!section)
-		return false;
-	*address = section->sh_addr;
-	*size = section->sh_size;
-	return true;
+	return plt_contains(module->file, address);
 }
 
 bool module_must_make(struct module *module, enum module_part part)

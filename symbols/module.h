@@ -43,9 +43,8 @@ Elf *module_elf(const struct module *module);
 /* The file's bytes from `address` to the end of their segment; empty if there are none. */
 struct reader module_bytes(const struct module *module, uint64_t address);
 
-/* A section of the file itself, such as ".eh_frame" or ".plt". */
-bool module_find_section(const struct module *module, const char *name, uint64_t *address,
-			 uint64_t *size);
+/* Whether the address is in a PLT. */
+bool module_is_stub(const struct module *module, uint64_t address);
 
 /* Either may be NULL. `.debug_frame` may come from the separate debug file. */
 Dwarf_CFI *module_eh_frame(struct module *module);

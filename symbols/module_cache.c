@@ -99,15 +99,11 @@ static struct error *open_file(struct module_cache *cache, const struct trace_ma
 	return NULL;
 }
 
-/* One kernel gives every process the same vdso, so that of a process which is gone is known. */
-static struct module *open_vdso(struct module_cache *cache, const struct trace_mapping *mapping,
-				int memory_fd)
+static struct module *open_vdso(struct module_cache *cache, const struct trace_mapping *mapping)
 {
 	const uint64_t key = mapping->end - mapping->start;
 	struct module *module = find(cache, key);
-	return module ? module
-		      : add(cache, key, process_elf_copy_vdso(memory_fd, mapping), mapping->path,
-			    NULL);
+	return module ? module : add(cache, key, process_elf_copy_vdso(), mapping->path, NULL);
 }
 
 static struct module *open_memory(struct module_cache *cache, const struct trace_mappings *all,
@@ -138,7 +134,7 @@ struct module *module_cache_open(struct module_cache *cache, const struct trace_
 {
 	const struct trace_mapping *mapping = &all->items[index];
 	if (!strcmp(mapping->path, VDSO_PATH))
-		return open_vdso(cache, mapping, memory_fd);
+		return open_vdso(cache, mapping);
 	if (mapping->fd >= 0) {
 		struct module *module = NULL;
 		struct error *error = open_file(cache, mapping, root, &module);

@@ -114,7 +114,7 @@ struct debug_info *module_debug_info(struct module *module)
 	return module->debug_info;
 }
 
-/* The files stay, so that the names which were handed out do too. */
+/* The files stay, so that the symbols which were handed out do too. */
 static void forget_indexes(struct module *module)
 {
 	debug_info_free(module->debug_info);

@@ -1,10 +1,11 @@
 #include "symbols/process_elf.h"
 
 #include <errno.h>
+#include <sys/auxv.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { LARGEST_COPY = 1 << 30, LARGEST_VDSO = 1 << 20 };
+enum { LARGEST_COPY = 1 << 30 };
 
 size_t process_read(int memory_fd, uint64_t address, void *bytes, size_t size)
 {
@@ -57,11 +58,13 @@ const struct trace_mapping *process_elf_first_mapping(const struct trace_mapping
 	return first;
 }
 
-struct elf_file *process_elf_copy_vdso(int memory_fd, const struct trace_mapping *vdso)
+/* The section headers are the last thing in it. */
+struct elf_file *process_elf_copy_vdso(void)
 {
-	const size_t size = MIN(vdso->end - vdso->start, (uint64_t)LARGEST_VDSO);
-	AUTO_FREE uint8_t *bytes = alloc_zeroed(size, 1);
-	return elf_file_from_bytes(bytes, process_read(memory_fd, vdso->start, bytes, size));
+	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	return header ? elf_file_from_bytes(header,
+					    header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr))
+		      : NULL;
 }
 
 static uint64_t loaded_size(const struct elf_file *headers)
@@ -85,10 +88,15 @@ static struct elf_file *copy_segments(int memory_fd, const struct elf_file *head
 	uint8_t *pages = size ? elf_pages_new(size) : NULL;
 	if (!pages)
 		return NULL;
-	vector_foreach (segment, &headers->segments)
-		if (segment->p_type == PT_LOAD)
-			process_read(memory_fd, bias + segment->p_vaddr, pages + segment->p_offset,
-				     segment->p_filesz);
+	vector_foreach (segment, &headers->segments) {
+		if (segment->p_type != PT_LOAD ||
+		    process_read(memory_fd, bias + segment->p_vaddr, pages + segment->p_offset,
+				 segment->p_filesz) == segment->p_filesz)
+			continue;
+		/* The process has ended, and others would inherit the gaps. */
+		elf_pages_free(pages, size);
+		return NULL;
+	}
 	/* Section headers are not loaded. */
 	Elf64_Ehdr *header = (void *)pages;
 	header->e_shoff = header->e_shnum = header->e_shstrndx = 0;

@@ -17,7 +17,9 @@ uint64_t process_elf_bias(const struct elf_file *file, const struct trace_mappin
 const struct trace_mapping *process_elf_first_mapping(const struct trace_mappings *all,
 						      size_t index);
 
-/* Both return NULL if the memory holds no ELF file that fits the mappings. */
-struct elf_file *process_elf_copy_vdso(int memory_fd, const struct trace_mapping *vdso);
+/* One kernel gives every process the same vdso, so this is prof's own. NULL if there is none. */
+struct elf_file *process_elf_copy_vdso(void);
+
+/* NULL if the memory holds no whole ELF file that fits the mappings. */
 struct elf_file *process_elf_rebuild(int memory_fd, const struct trace_mapping *first,
 				     const struct trace_mapping *code);

@@ -38,15 +38,6 @@ struct unpacker unpacker_of(const struct elf_file *file, const Elf64_Shdr *secti
 	return unpacker;
 }
 
-bool unpacker_is_supported(const struct unpacker *unpacker)
-{
-#ifndef HAVE_ZSTD
-	if (unpacker->packing == PACKED_BY_ZSTD)
-		return false;
-#endif
-	return unpacker->packing != PACKED_STRANGELY;
-}
-
 /* Each of these writes up to `size` more bytes, and returns how many: 0 for a failure. */
 
 static size_t step_plainly(struct unpacker *unpacker, size_t size)

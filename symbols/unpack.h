@@ -21,9 +21,6 @@ struct unpacker {
 /* Learns the packing and the size. `section` may be NULL. */
 struct unpacker unpacker_of(const struct elf_file *file, const Elf64_Shdr *section);
 
-/* Whether this build of prof has the library for it. */
-bool unpacker_is_supported(const struct unpacker *unpacker);
-
 /* Makes at least the first `size` bytes of the output valid, or all of it. Damage sets `failed`. */
 void unpacker_advance(struct unpacker *unpacker, uint64_t size);
 

@@ -287,8 +287,10 @@ struct entry_analysis entry_analyse(struct decoder *decoder, const struct code *
 	struct search search = {decoder, code, .goal = pc, .goal_is_exact = pc_is_exact,
 				.budget = MOST_INSTRUCTIONS};
 	if (!code_function_at(code, pc - !pc_is_exact, &search.function)) {
-		search.found =
-			code->module && (guess_entry(&search, true) || guess_entry(&search, false));
+		if (!code->module)
+			return (struct entry_analysis){.rule.kind = RULE_NONE,
+						       .lacks_bounds = true};
+		search.found = guess_entry(&search, true) || guess_entry(&search, false);
 	} else if (!is_fragment(code, search.function.start)) {
 		search_from(&search, search.function.start);
 		explore_unreached(&search);

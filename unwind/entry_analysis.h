@@ -25,6 +25,7 @@ struct entry_analysis {
 	 */
 	int32_t frame_address_slot;
 	int32_t entry_distance; /* the function's entry, less pc */
+	bool lacks_bounds;	/* of a generated function, and so has found nothing */
 };
 
 struct entry_analysis entry_analyse(struct decoder *decoder, const struct code *code, uint64_t pc,

@@ -329,7 +329,8 @@ static enum step_result step(void *state, struct walk *walk)
 	if (is_on_c_stack)
 		follow_moved_stack(walk);
 	const enum step_result result = follow_frame_pointer(walk);
-	if (calls_c)
+	/* Other snapshots lack the second stack or the registers, whatever has been learned. */
+	if (calls_c && walk->snapshot->source == SNAPSHOT_STOPPED)
 		review_lessons(erlang, scheduler, walk, result);
 	return result;
 }

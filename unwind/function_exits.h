@@ -1,7 +1,7 @@
 /*
  * Where a call ends, found by reading a module's code. A call is seen to end either inside, at each
- * `ret` and tail call, or outside, at the instruction after each call of the function. Every
- * address is the module's own, and is where an instruction starts.
+ * `ret` and tail call, or outside, at the instruction after each call of the function
+ * (return_sites.h). Every address is the module's own, and is where an instruction starts.
  */
 #pragma once
 
@@ -27,13 +27,6 @@ struct function_exits {
 MUST_CHECK struct error *function_exits_find(struct module *module, uint64_t function,
 					     struct function_exits *exits);
 void function_exits_free(struct function_exits *exits);
-
-/*
- * Adds the return addresses of the direct calls of a function's pieces. Fails if there may be other
- * callers, because a piece is exported, or its address is taken, or another function jumps to it.
- */
-bool function_exits_find_return_sites(struct module *module, const struct address_list *pieces,
-				      struct address_list *sites);
 
 /* Adds the jumps by which longjmp, or a function that it calls, leaves for another frame. */
 void function_exits_find_long_jumps(struct module *module, uint64_t function,

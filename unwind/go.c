@@ -72,8 +72,11 @@ static bool find_tls_offset(struct go *go, const struct space *space)
 		return true;
 	int32_t distance;
 	const uint64_t next = find_operand(go, ROLE_SYSTEMSTACK, "\x48\x8b\x0d", &distance);
-	return next && space_read(space, go->bias + next + (uint64_t)distance, &go->tls_g,
-				  sizeof go->tls_g);
+	/* The slot is 0 until the loader has relocated the library. */
+	return next &&
+	       space_read(space, go->bias + next + (uint64_t)distance, &go->tls_g,
+			  sizeof go->tls_g) &&
+	       go->tls_g < 0;
 }
 
 static bool find_layout(struct go *go, const struct space *space)

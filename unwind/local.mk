@@ -27,6 +27,8 @@ libprof_a_SOURCES += \
 	unwind/plan.h \
 	unwind/process_context.c \
 	unwind/process_context.h \
+	unwind/return_sites.c \
+	unwind/return_sites.h \
 	unwind/rule.c \
 	unwind/rule.h \
 	unwind/runtime_steppers.c \
@@ -36,6 +38,8 @@ libprof_a_SOURCES += \
 	unwind/site.h \
 	unwind/steppers.c \
 	unwind/steppers.h \
+	unwind/sweep.c \
+	unwind/sweep.h \
 	unwind/target.h \
 	unwind/trace_context.c \
 	unwind/trace_context.h \

@@ -1,6 +1,7 @@
 #include "unwind/lost_fp.h"
 
 #include "unwind/function_exits.h"
+#include "unwind/return_sites.h"
 #include "unwind/steppers.h"
 #include "unwind/target.h"
 
@@ -114,8 +115,7 @@ static bool is_only_called_directly(const struct search *search)
 	if (!map_find(known, key)) {
 		const struct address_list pieces = {.items = &entry, .count = 1};
 		struct address_list sites = {0};
-		map_insert(known, key)->number =
-			function_exits_find_return_sites(module, &pieces, &sites);
+		map_insert(known, key)->number = return_sites_find(module, &pieces, &sites);
 		vector_free(&sites);
 	}
 	return map_find(known, key)->number;

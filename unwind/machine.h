@@ -35,9 +35,10 @@ struct machine {
 	uint8_t store_count;
 	uint8_t moved_bases;
 	bool used_first_fp; /* it has reached memory through rbp's first value */
-	struct value
-		frame_address; /* from which `lea rsp, [REGISTER-8]` has undone a realignment */
-			       /* Of the last instruction. */
+	/* From which `lea rsp, [REGISTER-8]` has undone a realignment. */
+	struct value frame_address;
+
+	/* Of the last instruction. */
 	struct value compared_with_sp;
 	bool added_registers;
 };

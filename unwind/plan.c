@@ -1,16 +1,8 @@
 #include "unwind/plan.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/alloc.h"
-
-static bool same_address(const struct capture_address *a, const struct capture_address *b)
-{
-	return a->base == b->base && a->base_register == b->base_register &&
-	       a->offset == b->offset && a->dereferences == b->dereferences &&
-	       memcmp(a->then_add, b->then_add, sizeof a->then_add) == 0;
-}
 
 bool plans_set(struct plans *plans, const struct plan_change *change)
 {
@@ -19,8 +11,8 @@ bool plans_set(struct plans *plans, const struct plan_change *change)
 		entry->pointer = alloc_zeroed(CAPTURE_SLOT_COUNT, sizeof(struct capture_read));
 	struct capture_read *read = (struct capture_read *)entry->pointer + change->slot;
 	if (read->length == change->read.length &&
-	    same_address(&read->start, &change->read.start) &&
-	    same_address(&read->end, &change->read.end))
+	    capture_address_equals(&read->start, &change->read.start) &&
+	    capture_address_equals(&read->end, &change->read.end))
 		return false;
 	*read = change->read;
 	return true;

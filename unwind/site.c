@@ -210,7 +210,8 @@ const struct exit_analysis *sites_analyse_exit(struct sites *sites, const struct
 const struct entry_analysis *sites_analyse_entry(struct sites *sites, const struct place *place)
 {
 	struct entry_analysis *entry = &analysis_of(place->site)->entry;
-	if (entry->rule.kind == RULE_NOT_SOUGHT)
+	/* A JIT may tell a function's bounds late. Without them the analysis is over at once. */
+	if (entry->rule.kind == RULE_NOT_SOUGHT || entry->lacks_bounds)
 		*entry = entry_analyse(sites->decoder, &place->code, place->pc, place->pc_is_exact);
 	return entry;
 }

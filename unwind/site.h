@@ -17,7 +17,8 @@ struct site {
 	enum landmark landmark;
 	Dwarf_Frame *row;		/* for RULE_COMPLEX */
 	struct site_analysis *analysis; /* once it is needed */
-					/* In generated code. */
+
+	/* In generated code. */
 	uint64_t code_hash;
 	uint64_t checked_ns; /* the snapshot for which the hash was last taken */
 };

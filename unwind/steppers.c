@@ -180,28 +180,29 @@ static bool try_realigned_frame(struct step *step, int32_t frame_address_slot)
 
 static bool try_code(struct step *step)
 {
-	const struct exit_analysis *exit = sites_analyse_exit(step->sites, step->place);
-	if (exit->frame_address_slot)
-		return try_realigned_frame(step, exit->frame_address_slot);
-	if (exit->kind >= EXIT_RETURN) {
-		if (try_analysed_rule(step, &exit->rule, exit->kind == EXIT_CERTAIN))
+	/* Copies, since trying a rule can find the code changed, which frees the site's own. */
+	const struct exit_analysis exit = *sites_analyse_exit(step->sites, step->place);
+	if (exit.frame_address_slot)
+		return try_realigned_frame(step, exit.frame_address_slot);
+	if (exit.kind >= EXIT_RETURN) {
+		if (try_analysed_rule(step, &exit.rule, exit.kind == EXIT_CERTAIN))
 			return true;
 		/* The entry is a second opinion only on a distance from sp, reached past a call. */
-		if (exit->rule.kind == RULE_OFFSETS &&
-		    (exit->kind == EXIT_CERTAIN || exit->rule.base != REGISTER_SP))
+		if (exit.rule.kind == RULE_OFFSETS &&
+		    (exit.kind == EXIT_CERTAIN || exit.rule.base != REGISTER_SP))
 			return false;
 	}
-	const struct entry_analysis *entry = sites_analyse_entry(step->sites, step->place);
-	if (entry->frame_address_slot)
-		return try_realigned_frame(step, entry->frame_address_slot);
-	if (try_analysed_rule(step, &entry->rule, false))
+	const struct entry_analysis entry = *sites_analyse_entry(step->sites, step->place);
+	if (entry.frame_address_slot)
+		return try_realigned_frame(step, entry.frame_address_slot);
+	if (try_analysed_rule(step, &entry.rule, false))
 		return true;
-	if (exit->kind == EXIT_CERTAIN)
+	if (exit.kind == EXIT_CERTAIN)
 		return false;
-	if (exit->kind == EXIT_DOUBTFUL && entry->rule.kind == RULE_NONE &&
-	    try_analysed_rule(step, &exit->rule, false))
+	if (exit.kind == EXIT_DOUBTFUL && entry.rule.kind == RULE_NONE &&
+	    try_analysed_rule(step, &exit.rule, false))
 		return true;
-	return is_fp_believed(step, exit) && try_frame_pointer(step);
+	return is_fp_believed(step, &exit) && try_frame_pointer(step);
 }
 
 /* Generated code is read after the snapshot, which may show what it has replaced. */

@@ -8,5 +8,6 @@
 
 #include "unwind/site.h"
 
-/* Moves the walk from the frame at `place` to its caller, or leaves it as it is. Emits nothing. */
+/* Moves the walk from the frame at `place` to its caller, or at most recovers its rbp. Emits
+ * nothing. */
 enum step_result steppers_step(struct walk *walk, const struct place *place);

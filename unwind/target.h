@@ -1,4 +1,4 @@
-/* The insides of an unwinder and of its targets, which the general steppers share. */
+/* The insides of an unwinder and of its targets, which the steppers share. */
 #pragma once
 
 #include "unwind/plan.h"

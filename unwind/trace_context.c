@@ -88,11 +88,6 @@ static bool find_way(const struct space *space, const struct tls_access *access,
 	return false;
 }
 
-static bool is_same_way(const struct capture_address *a, const struct capture_address *b)
-{
-	return a->offset == b->offset && !memcmp(a->then_add, b->then_add, sizeof a->then_add);
-}
-
 bool context_finder_update(struct context_finder *finder, const struct space *space)
 {
 	/* A library that was loaded anew may have another block, so the slot is read again too. */
@@ -106,7 +101,7 @@ bool context_finder_update(struct context_finder *finder, const struct space *sp
 	finder->is_resolved = find_way(space, &finder->access, &read.start);
 	if (!finder->is_resolved)
 		read = (struct capture_read){0};
-	const bool has_changed = !is_same_way(&read.start, &finder->read.start);
+	const bool has_changed = !capture_address_equals(&read.start, &finder->read.start);
 	finder->read = read;
 	return has_changed;
 }

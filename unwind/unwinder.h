@@ -33,7 +33,7 @@ struct unwinder_options {
 	void *context;
 };
 
-/* What all images share: the options, and the rules of each module. */
+/* What all images share: the options and the instruction decoder. */
 struct unwinder;
 
 struct unwinder *unwinder_new(const struct unwinder_options *options);

@@ -120,7 +120,9 @@ static struct jit_match own_match(const struct jit_files *files, uint64_t addres
 	const struct jit_match dumped = match_at(&files->dump, address, first_ns);
 	if (!dumped.entry)
 		return mapped;
-	if (mapped.entry && mapped.entry->time_ns > code_index_latest_ns(&files->dump.log.index))
+	const bool dump_gave_up = files->dump.log.failure && !dumped.entry->name;
+	if (mapped.entry &&
+	    (dump_gave_up || mapped.entry->time_ns > code_index_latest_ns(&files->dump.log.index)))
 		return mapped;
 	/* A late record shows that other code took over, with the very same bytes. */
 	const struct code_entry *last = match_at(&files->dump, address, last_ns).entry;
@@ -142,8 +144,12 @@ struct jit_match jit_files_during(const struct jit_files *files, uint64_t addres
 	     child = child->parent)
 		match = own_match(child->parent, address, child->forked_ns, child->forked_ns);
 	for (size_t i = files->user_maps ? files->user_maps->sources.count : 0;
-	     i && !(match.entry && match.entry->name); i--)
-		match = match_at(&files->user_maps->sources.items[i - 1], address, first_ns);
+	     i && !(match.entry && match.entry->name); i--) {
+		const struct jit_match given =
+			match_at(&files->user_maps->sources.items[i - 1], address, first_ns);
+		if (given.entry && given.entry->name)
+			match = given;
+	}
 	return match;
 }
 
@@ -216,7 +222,7 @@ bool jit_files_may_backdate(const struct jit_files *files)
 bool jit_files_have_entries(const struct jit_files *files)
 {
 	for (; files; files = files->parent)
-		if (files->map.log.index.entries.count || files->dump.log.index.entries.count)
+		if (jit_files_generation(files))
 			return true;
 	return false;
 }

@@ -45,7 +45,8 @@ enum jit_naming { JIT_NAME_FINAL, JIT_NAME_MAY_CHANGE };
 enum jit_naming jit_name(struct jit *jit, uint64_t address, uint64_t version,
 			 struct frame_names *names);
 
-/* Changes whenever asking again for a JIT_NAME_MAY_CHANGE could give another answer. */
+/* Changes whenever asking again for a JIT_NAME_MAY_CHANGE could give another answer, except for a
+ * late record of a parent's. */
 uint64_t jit_generation(const struct jit *jit);
 
 /*

@@ -12,6 +12,7 @@ libprof_a_SOURCES += \
 	symbols/jit/hotspot.c \
 	symbols/jit/image_files.c \
 	symbols/jit/image_files.h \
+	symbols/jit/java_names.c \
 	symbols/jit/java_names.h \
 	symbols/jit/jit.c \
 	symbols/jit/jit.h \

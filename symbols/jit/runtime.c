@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <gelf.h>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "symbols/elf_file.h"
 #include "symbols/jit/jit.h"
 
 /* Names are offered in this order, so the forms that are easiest to tell come first. */
@@ -76,18 +76,14 @@ void readable_name_free(struct readable_name *name)
 bool runtime_binary_mentions(const char *path, const char *text)
 {
 	AUTO_CLOSE const int fd = files_open_regular(AT_FDCWD, path);
-	elf_version(EV_CURRENT);
-	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	bool found = false;
-	for (Elf_Scn *section = NULL; !found && (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
-			continue;
-		const Elf_Data *strings = elf_rawdata(elf_getscn(elf, header.sh_link), NULL);
-		found = strings && strings->d_buf &&
-			memmem(strings->d_buf, strings->d_size, text, strlen(text));
-	}
-	elf_end(elf);
+	struct elf_file *file = NULL;
+	if (fd >= 0)
+		error_free(elf_file_map(fd, &file));
+	if (!file)
+		return false;
+	const struct reader strings = elf_file_dynamic_table(file, DT_STRTAB, DT_STRSZ);
+	const bool found = strings.size && memmem(strings.bytes, strings.size, text, strlen(text));
+	elf_file_free(file);
 	return found;
 }
 

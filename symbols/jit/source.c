@@ -71,9 +71,9 @@ static void parse(struct jit_source *source, uint64_t time_ns)
 static void check_size(struct jit_source *source)
 {
 	if (source->kind == JIT_FILE_PERF_MAP && source->bytes_read > UINT64_C(1) << 30)
-		code_log_fail(&source->log, "it is larger than 1 GiB");
+		code_log_fail(&source->log, "more than 1 GiB was written to it");
 	else if (source->bytes_read > UINT64_C(8) << 30)
-		code_log_fail(&source->log, "it is larger than 8 GiB");
+		code_log_fail(&source->log, "more than 8 GiB was written to it");
 }
 
 static ssize_t read_next(const struct jit_source *source, char *bytes, size_t size)
@@ -108,7 +108,8 @@ static bool was_rewritten(const struct jit_source *source, uint64_t size, uint64
 		return false;
 	const bool changed_in_place = source->kind == JIT_FILE_PERF_MAP && size == source->offset &&
 				      modified_unix_ns > source->modified_unix_ns;
-	return changed_in_place || fingerprint(source) != source->fingerprint;
+	return size < source->offset || changed_in_place ||
+	       fingerprint(source) != source->fingerprint;
 }
 
 void jit_source_read(struct jit_source *source, uint64_t size, uint64_t modified_unix_ns,
@@ -152,7 +153,7 @@ void jit_source_add_notes(const struct jit_source *source, struct notes *notes)
 			  source->kind == JIT_FILE_PERF_MAP ? "line" : "record",
 			  damaged == 1 ? "" : "s");
 	if (source->log.failure)
-		notes_add(notes, "%s was not read to its end, so later code is shown as [jit]: %s",
+		notes_add(notes, "%s was not read to its end, so it names no later samples: %s",
 			  source->path, source->log.failure);
 }
 

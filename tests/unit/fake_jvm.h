@@ -200,7 +200,6 @@ static inline void fake_add_tables(struct fake_jvm *fake, const struct fake_row 
 		if (!row->member)
 			fake_add(fake, WORDS(fake_string(fake, row->class), row->value));
 	fake_add(fake, WORDS(0));
-	const uint64_t constants = fake_add(fake, WORDS(fake_string(fake, "oopSize"), 8, 0));
 
 	const struct {
 		const char *name;
@@ -218,10 +217,6 @@ static inline void fake_add_tables(struct fake_jvm *fake, const struct fake_row 
 		{"TypeEntryArrayStride", 16},
 		{"TypeEntryTypeNameOffset", 0},
 		{"TypeEntrySizeOffset", 8},
-		{"IntConstants", constants},
-		{"IntConstantEntryArrayStride", 16},
-		{"IntConstantEntryNameOffset", 0},
-		{"IntConstantEntryValueOffset", 8},
 	};
 	for (size_t i = 0; i < ARRAY_LENGTH(variables); i++)
 		fake_export(fake, variables[i].name, variables[i].value);

@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "unwind/function_exits.h"
+#include "unwind/return_sites.h"
 
 #define FUNCTION(name, code)                                                                       \
 	".type " name ", @function\n" name ": " code "\n.size " name ", . - " name "\n"
@@ -30,8 +31,7 @@ static uint64_t at(const char *label)
 
 static bool find_sites(const char *name, struct address_list *sites)
 {
-	return function_exits_find_return_sites(
-		module, &(struct address_list){&(uint64_t){at(name)}, 1}, sites);
+	return return_sites_find(module, &(struct address_list){&(uint64_t){at(name)}, 1}, sites);
 }
 
 TEST(exits_are_found_past_vector_instructions_and_in_cold_parts)

@@ -75,9 +75,9 @@ static struct snapshot snapshot_of(const struct scene *scene, const struct regis
 		.registers = *registers,
 		.ranges[CAPTURE_STACK] = {FAKE_STACK, scene->copied_bytes,
 					  (const uint8_t *)scene->stack},
-		.ranges[CAPTURE_RUNTIME_EXTRA] = {scene->walker.jvm.compile_counter,
-						  sizeof scene->last_compile_id,
-						  (const uint8_t *)&scene->last_compile_id},
+		.ranges[CAPTURE_JAVA_COMPILE_ID] = {scene->walker.jvm.compile_counter,
+						    sizeof scene->last_compile_id,
+						    (const uint8_t *)&scene->last_compile_id},
 	};
 }
 

@@ -343,6 +343,38 @@ TEST(a_runtime_without_a_map_is_told_its_switch_or_that_it_has_none)
 	assert_false(jit_lacks_names(process.jit));
 }
 
+TEST(a_stale_map_that_is_replaced_before_it_is_read_hides_nothing)
+{
+	PROCESS(process, "/bin/jit");
+	compile(0, 1);
+	for (int i = 0; i < 100; i++)
+		write_entry(process.file, 0, "fresh\n");
+	const struct trace_jit_file stale = {.kind = JIT_FILE_PERF_MAP,
+					     .path = "/tmp/perf-1.map",
+					     .fd = process.file,
+					     .size = 1 << 20,
+					     .modified_unix_ns = 1};
+	jit_file_changed(process.jit, clock_now_ns(), &stale);
+	process.reported = true;
+	report(&process, JIT_FILE_PERF_MAP, clock_unix_ns());
+	assert_named(&process, sample(&process, 0), "fresh");
+}
+
+TEST(a_damaged_jitdump_leaves_the_names_to_the_map)
+{
+	PROCESS(process, "/bin/jit");
+	compile(0, 1);
+	publish(&process, 0, "mapped\n");
+	close(process.file);
+	process.file = memfd_create("dump", 0);
+	process.reported = false;
+	assert_true(files_write_all(process.file, (uint32_t[10]){0x4a695444, 1, 40}, 40));
+	write_load(&process, clock_now_ns(), 0, "dumped ");
+	assert_true(files_write_all(process.file, (uint32_t[4]){0, 1}, 16));
+	report(&process, JIT_FILE_JITDUMP, clock_unix_ns());
+	assert_named(&process, sample(&process, 0), "mapped");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -364,6 +396,8 @@ int main(void)
 		cmocka_unit_test(a_jitdump_that_arrives_late_names_samples_by_its_own_times),
 		cmocka_unit_test(a_users_map_needs_no_last_newline_and_is_followed),
 		cmocka_unit_test(a_runtime_without_a_map_is_told_its_switch_or_that_it_has_none),
+		cmocka_unit_test(a_stale_map_that_is_replaced_before_it_is_read_hides_nothing),
+		cmocka_unit_test(a_damaged_jitdump_leaves_the_names_to_the_map),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

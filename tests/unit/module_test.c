@@ -9,7 +9,7 @@
 
 #include "base/files.h"
 #include "symbols/inlined_names.h"
-#include "symbols/module.h"
+#include "symbols/module_private.h"
 
 #define FUNCTION(name, size) ".type " name ",@function\n.size " name "," size "\n" name ":\n"
 
@@ -139,7 +139,7 @@ static inline __attribute__((always_inline)) uint64_t only_ever_inlined(uint64_t
 TEST(a_function_that_is_only_inlined_is_known_as_such)
 {
 	const struct fixture *fixture = *state;
-	if (!module_find_section(fixture->module, ".debug_info", &(uint64_t){0}, &(uint64_t){0}))
+	if (!module_debug_info(fixture->module))
 		skip();
 	uint64_t seed = fixture->start;
 	assert_int_not_equal(only_ever_inlined(&seed), 1000 + seed % 2);

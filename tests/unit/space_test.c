@@ -141,7 +141,7 @@ TEST(a_library_of_a_process_that_is_gone_is_still_told_from_generated_code)
 	space_free(gone);
 }
 
-TEST(the_vdso_is_read_from_memory_and_keeps_its_own_names)
+TEST(the_vdso_keeps_its_own_names)
 {
 	struct fixture *fixture = *state;
 	if (!getauxval(AT_SYSINFO_EHDR))
@@ -187,7 +187,7 @@ int main(void)
 		WITH_SPACE(a_file_has_one_module_in_later_reports_and_other_processes),
 		WITH_SPACE(a_library_that_cannot_be_opened_is_rebuilt_from_memory),
 		WITH_SPACE(a_library_of_a_process_that_is_gone_is_still_told_from_generated_code),
-		WITH_SPACE(the_vdso_is_read_from_memory_and_keeps_its_own_names),
+		WITH_SPACE(the_vdso_keeps_its_own_names),
 		WITH_SPACE(a_read_stops_at_the_first_page_that_is_missing),
 		cmocka_unit_test(the_bias_is_right_where_segments_share_a_page_of_the_file),
 	};

@@ -19,7 +19,7 @@ struct jvm_memory {
 
 /* An entry of the JVM's tables. */
 struct jvm_field {
-	uint64_t value; /* a member's offset, a static's address, a type's size, or a constant */
+	uint64_t value; /* a member's offset, a static's address, or a type's size */
 	uint8_t size;	/* of a member or a static: 1 to 8 */
 	bool is_signed;
 	bool exists;

@@ -122,10 +122,10 @@ static void begin(void *state, struct walk *walk)
 	if (!hotspot->thread->address)
 		return;
 	const struct jvm *jvm = &hotspot->walker.jvm;
-	plan_read(walk, PLAN_FOR_THREAD, CAPTURE_RUNTIME_STATE, anchor_address(hotspot),
+	plan_read(walk, PLAN_FOR_THREAD, CAPTURE_JAVA_ANCHOR, anchor_address(hotspot),
 		  jvm->layout.anchor_size.value);
 	if (jvm->compile_counter)
-		plan_read(walk, PLAN_FOR_PROCESS, CAPTURE_RUNTIME_EXTRA, jvm->compile_counter,
+		plan_read(walk, PLAN_FOR_PROCESS, CAPTURE_JAVA_COMPILE_ID, jvm->compile_counter,
 			  sizeof jvm->last_compile_id);
 	hotspot->knows_anchor =
 		walker_copied_anchor(&hotspot->walker, anchor_address(hotspot), &hotspot->anchor);
@@ -150,8 +150,8 @@ static void add_notes(struct hotspot *hotspot, const struct segment *segment)
 
 static enum step_result move_to(struct walk *walk, struct frame_position position)
 {
-	walk->registers = registers_at(position);
-	walk->pc_is_exact = false;
+	walk_move_to(walk, position.pc, position.sp);
+	registers_set(&walk->registers, REGISTER_FP, position.fp);
 	return STEP_MOVED;
 }
 

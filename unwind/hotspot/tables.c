@@ -29,12 +29,6 @@ static void add_type(const struct jvm_memory *memory UNUSED, struct jvm_tables *
 	add(tables, key, (struct jvm_field){.value = row[1]});
 }
 
-static void add_constant(const struct jvm_memory *memory UNUSED, struct jvm_tables *tables,
-			 const char *name, const uint64_t *row)
-{
-	add(tables, name, (struct jvm_field){.value = (uint64_t)(int32_t)row[1]});
-}
-
 static const char *without_qualifiers(const char *type)
 {
 	while (text_starts_with(type, "const ") || text_starts_with(type, "volatile "))
@@ -86,7 +80,6 @@ static void add_member(const struct jvm_memory *memory, struct jvm_tables *table
 /* Types come first, because they give the members their widths. */
 static const struct table_format formats[] = {
 	{"Type", {"TypeName", "Size"}, add_type},
-	{"IntConstant", {"Name", "Value"}, add_constant},
 	{"Struct",
 	 {"TypeName", "FieldName", "TypeString", "IsStatic", "Offset", "Address"},
 	 add_member},

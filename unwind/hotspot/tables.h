@@ -1,7 +1,7 @@
 /*
  * HotSpot describes its own structures in tables that libjvm.so exports as gHotSpotVM*. They are
  * filled in as the library starts, so they come from the process and not from the file. Here they
- * become one dictionary: "Method::_constMethod", "sizeof(ConstMethod)", or a constant's name.
+ * become one dictionary: "Method::_constMethod" or "sizeof(ConstMethod)".
  */
 #pragma once
 
