@@ -107,8 +107,9 @@ static struct error *check_content(const struct annotation *annotation, struct n
 	return NULL;
 }
 
-struct error *annotate_print(const struct view *view, const struct annotate_request *request,
-			     struct notes *notes, FILE *out)
+/* Prints nothing if it fails. */
+static struct error *annotate_print(const struct view *view, const struct annotate_request *request,
+				    struct notes *notes, FILE *out)
 {
 	struct annotation annotation;
 	struct listings listings = {0};

@@ -1,9 +1,7 @@
 /* What `prof annotate` prints: one function's source lines and instructions, with their samples. */
 #pragma once
 
-#include <stdio.h>
-
-#include "profile/view.h"
+#include <stdbool.h>
 
 struct annotate_request {
 	const char *function;
@@ -11,8 +9,3 @@ struct annotate_request {
 	const char *source_directory; /* or NULL */
 	bool in_full;
 };
-
-/* Prints nothing if it fails. */
-MUST_CHECK struct error *annotate_print(const struct view *view,
-					const struct annotate_request *request, struct notes *notes,
-					FILE *out);

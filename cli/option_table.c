@@ -9,7 +9,6 @@ enum {
 	READING = COMMAND_REPORT | COMMAND_DIFF,
 	WRITING = PROFILING | READING,
 	SHAPING = WRITING | COMMAND_TOP,
-	LAUNCHING = COMMAND_RECORD | COMMAND_TOP,
 	ALL_COMMANDS = UNWINDING | READING | COMMAND_ANNOTATE | COMMAND_STAT,
 };
 
@@ -40,8 +39,7 @@ static const struct option_spec capturing[] = {
 	 "with -e socket, keep only calls that take this long"},
 	{"repeat", 0, "N", COMMAND_RECORD, OPTION_NUMBER, AT(repeat),
 	 "run CMD N times and merge the runs", 1, 1000000},
-	{"user", 0, "NAME", LAUNCHING | COMMAND_STAT, OPTION_TEXT, AT(user),
-	 "run CMD as this user"},
+	{"user", 0, "NAME", LAUNCHING_COMMANDS, OPTION_TEXT, AT(user), "run CMD as this user"},
 	{"redact", 0, NULL, SAMPLING, OPTION_FLAG, AT(redact),
 	 "leave the command's arguments out of the outputs"},
 	{0},

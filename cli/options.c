@@ -11,7 +11,6 @@ enum {
 	/* 1 MiB of frames, and room for what lies above them: thread data or the environment. */
 	DEFAULT_STACK_LIMIT_BYTES = 1280 << 10,
 	DEFAULT_PUSH_PERIOD_S = 10,
-	LAUNCHING_COMMANDS = COMMAND_RECORD | COMMAND_TOP | COMMAND_STAT,
 };
 
 struct parser {

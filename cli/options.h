@@ -20,6 +20,8 @@ enum command_id {
 	COMMAND_STAT = 1 << 7,
 };
 
+enum { LAUNCHING_COMMANDS = COMMAND_RECORD | COMMAND_TOP | COMMAND_STAT };
+
 /* Strings point into argv. An option that was not given is zero, unless noted. */
 struct options {
 	enum command_id command_id;

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "cli/signals.h"
 
 enum place_kind { PLACE_STDOUT, PLACE_DIRECT, PLACE_NEW, PLACE_EXISTING };
 
@@ -80,7 +81,12 @@ static struct error *find_place(const char *name, struct place *place)
 			error_new("cannot write %s: it is another user's %s", name, hazard),
 			"remove it, or name another file with -o");
 	if (place->is_link && stat(name, &place->status))
-		return errno == ENOENT ? NULL : cannot_write(errno, name);
+		return errno == ENOENT
+			       ? error_with_remedy(
+					 error_new("cannot write %s: it is a link to nothing",
+						   name),
+					 "name the link's target with -o, or create that file")
+			       : cannot_write(errno, name);
 	if (S_ISDIR(place->status.st_mode))
 		return cannot_write(EISDIR, name);
 	if (faccessat(AT_FDCWD, name, W_OK, AT_EACCESS) &&
@@ -105,8 +111,21 @@ static int open_direct(const struct place *place)
 {
 	if (place->kind == PLACE_STDOUT)
 		return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	return open(place->path,
-		    O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | (place->is_link ? 0 : O_NOFOLLOW));
+	/* A blocking open would wait for a FIFO's reader with prof's signals blocked. */
+	const int flags =
+		O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | (place->is_link ? 0 : O_NOFOLLOW);
+	int fd;
+	while ((fd = open(place->path, flags | O_NONBLOCK)) < 0 && errno == ENXIO &&
+	       S_ISFIFO(place->status.st_mode)) {
+		if (signals_ask_to_end()) {
+			errno = EINTR;
+			return -1;
+		}
+		nanosleep(&(struct timespec){.tv_nsec = 20 * NS_PER_MS}, NULL);
+	}
+	if (fd >= 0)
+		fcntl(fd, F_SETFL, O_APPEND);
+	return fd;
 }
 
 /* Ownership and mode are a courtesy: a file system that has neither still takes the profile. */
@@ -130,6 +149,15 @@ static int create_beside(const struct place *place, char **temporary)
 	if (fd >= 0)
 		set_owner_and_mode(fd, place);
 	return fd;
+}
+
+bool output_file_is_stdout(const char *name)
+{
+	static const char *const names[] = {"-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"};
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+		if (!strcmp(name, names[i]))
+			return true;
+	return false;
 }
 
 struct error *output_file_check(const char *name)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -15,6 +16,8 @@ struct output_file {
 	char *path;	 /* where it goes, */
 	char *temporary; /* from here; NULL if it is written directly */
 };
+
+bool output_file_is_stdout(const char *name);
 
 /* Fails as writing would, and leaves no trace. */
 MUST_CHECK struct error *output_file_check(const char *name);

@@ -106,7 +106,7 @@ void outputs_free(struct outputs *outputs)
 bool outputs_use_stdout(const struct outputs *outputs)
 {
 	vector_foreach (output, outputs)
-		if (!strcmp(output->name, "-") || !strcmp(output->name, "/dev/stdout"))
+		if (output_file_is_stdout(output->name))
 			return true;
 	return false;
 }

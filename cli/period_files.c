@@ -12,7 +12,7 @@ bool period_files_cover(const struct options *options, const struct output *outp
 	return options->every_ns && (strstr(output->name, "%n") || strstr(output->name, "%t"));
 }
 
-/* UTC, so that names sort and never repeat. */
+/* UTC, so that names never repeat. */
 static void add_stamp(struct buffer *name, struct period_stamp stamp)
 {
 	char second[32];

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+struct program_names VECTOR_OF(char *);
+
 /* Option lists are words between spaces. */
 static const struct launcher {
 	const char *programs;
@@ -67,7 +69,7 @@ static void add_script_names(const struct launcher *launcher, const char *script
 		    is_class ? alloc_string(dot + 1) : alloc_substring(file, (size_t)(dot - file)));
 }
 
-void program_names_of(const struct process_entry *process, struct program_names *names)
+static void program_names_of(const struct process_entry *process, struct program_names *names)
 {
 	vector_push(names, alloc_string(process->name));
 	if (!process->arguments.count)
@@ -83,7 +85,7 @@ void program_names_of(const struct process_entry *process, struct program_names 
 		add_script_names(launcher, script, names);
 }
 
-void program_names_free(struct program_names *names)
+static void program_names_free(struct program_names *names)
 {
 	vector_foreach (name, names)
 		free(*name);

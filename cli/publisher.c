@@ -50,7 +50,9 @@ static struct error *add_to_spool(struct publisher *publisher, const struct prof
 		TRY(recorder_new(publisher->spool_fd, &publisher->spool));
 	struct error *error = recorder_flush(publisher->spool, profile);
 	recorder_end_segment(publisher->spool);
-	return error_wrap(error, "cannot keep the run's earlier periods");
+	publisher->spool_failed |= error != NULL;
+	return error_wrap(error,
+			  "cannot keep this period or later ones for the whole run's outputs");
 }
 
 static struct error *load_spool(const struct publisher *publisher, struct shaped_profile *whole)
@@ -58,6 +60,12 @@ static struct error *load_spool(const struct publisher *publisher, struct shaped
 	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", publisher->spool_fd);
 	CLEANUP(notes_free) struct notes unfinished = {0};
 	TRY(profile_load(path, &unfinished, &whole->profile));
+	if (publisher->spool_failed) {
+		CLEANUP(notes_free) struct notes loss = {0};
+		notes_add(&loss,
+			  "the run's last periods are missing, as they could not be kept on disk");
+		profile_add_notes(whole->profile, &loss);
+	}
 	return view_new(whole->profile, &publisher->options->shape, &whole->view);
 }
 

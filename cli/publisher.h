@@ -18,6 +18,7 @@ struct publisher {
 	struct push push;
 	int spool_fd;
 	struct recorder *spool;
+	bool spool_failed;
 	struct shaped_profile shown; /* at the end: the whole run, or else its last period */
 	bool shows_whole_run;
 	struct error *error; /* the first */

@@ -9,9 +9,6 @@
 #include "cli/commands.h"
 #include "trace/inspect.h"
 
-/* An interrupted command is sampled while it ends, since some write their JIT map only then. */
-#define COMMAND_GRACE_NS (2 * NS_PER_S)
-
 struct tracer_options run_tracer_options(const struct options *options)
 {
 	return (struct tracer_options){

@@ -29,8 +29,10 @@ static struct error *start_run(struct session *session, int *status)
 		tracer.pids = session->setup.targets->pids;
 		tracer.tids = session->setup.targets->tids;
 	}
+	const bool snapshot_requested = session->run.snapshot_requested;
 	run_free(&session->run);
 	TRY(run_start(&session->run, &tracer, &session->signals, status));
+	session->run.snapshot_requested = snapshot_requested;
 	session->pipeline.images.tracer = session->run.tracer;
 	session->earlier_runs = session->stats;
 	return NULL;
@@ -89,7 +91,9 @@ static void swap(struct session *session, uint64_t now_ns, enum swap_reason reas
 	update_facts(session, now_ns);
 	pipeline_swap(&session->pipeline);
 	session->closing_reason = reason;
-	session->closing_until_ns = now_ns + MIN(CLOSING_GRACE_NS, session->setup.period_ns / 2);
+	const uint64_t period_ns = session->setup.period_ns;
+	session->closing_until_ns =
+		now_ns + (period_ns ? MIN(CLOSING_GRACE_NS, period_ns / 2) : CLOSING_GRACE_NS);
 	session->period_start_ns = now_ns;
 	session->earlier_periods = session->stats;
 }

@@ -40,6 +40,14 @@ struct error *signals_take_over(struct signals *signals)
 	return signals->fd < 0 ? error_from_errno(errno, "cannot receive signals") : NULL;
 }
 
+bool signals_ask_to_end(void)
+{
+	sigset_t pending;
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGQUIT) ||
+	       sigismember(&pending, SIGTERM) || sigismember(&pending, SIGHUP);
+}
+
 int signals_next(const struct signals *signals)
 {
 	struct signalfd_siginfo info;

@@ -6,7 +6,11 @@
 
 #include <signal.h>
 
+#include "base/clock.h"
 #include "trace/tracer.h"
+
+/* An interrupted command is sampled while it ends, since some write their JIT map only then. */
+#define COMMAND_GRACE_NS (2 * NS_PER_S)
 
 struct signals {
 	int fd;
@@ -15,6 +19,9 @@ struct signals {
 
 /* Call it before any thread starts. It lasts until prof exits, so that outputs are finished. */
 MUST_CHECK struct error *signals_take_over(struct signals *signals);
+
+/* Whether one is pending that would end prof. It stays pending. */
+bool signals_ask_to_end(void);
 
 /* The next one that is pending, or 0. */
 int signals_next(const struct signals *signals);

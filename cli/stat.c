@@ -16,9 +16,6 @@
 
 #define NEVER_NS UINT64_MAX
 
-/* An interrupted command is measured while it ends. */
-#define COMMAND_GRACE_NS (2 * NS_PER_S)
-
 /* How soon a new library is noticed: while one is awaited, and at other times. */
 #define EAGER_INTERVAL_NS (1 * NS_PER_MS)
 #define CALM_INTERVAL_NS (20 * NS_PER_MS)
@@ -32,6 +29,7 @@ struct stat_run {
 	int process_fd;	      /* for a process */
 	size_t visits;
 	struct error *failure;
+	bool was_refused; /* before any of the command had run */
 	bool was_interrupted, target_has_ended;
 	uint64_t end_ns, show_ns;
 };
@@ -68,8 +66,10 @@ static enum escort_verdict visit_process(void *context, pid_t pid)
 	fail(run, stat_meter_offer(meter, pid));
 	if (!run->failure)
 		fail(run, check_missing(run, is_first));
-	if (run->failure && is_first)
+	if (run->failure && is_first) {
+		run->was_refused = true;
 		kill(pid, SIGKILL);
+	}
 	if (!had_process && meter->pid && pid != run->escort.child.pid)
 		notes_add(&meter->notes,
 			  "of the command's processes only %d was measured, the first "
@@ -205,7 +205,7 @@ static struct error *finish(struct stat_run *run, int *status)
 	struct stat_meter *meter = run->meter;
 	escort_let_go(&run->escort);
 	stat_meter_stop(meter);
-	if (has_figures(meter) && meter->read_ns && (!run->failure || run->visits != 1))
+	if (has_figures(meter) && meter->read_ns && !run->was_refused)
 		fail(run, stat_outputs_write(run->outputs, meter));
 	if (!run->failure && stat_meter_missing(meter))
 		fail(run, stat_missing_explain(&meter->code, stat_meter_missing(meter)));

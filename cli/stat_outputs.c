@@ -37,8 +37,16 @@ static struct error *add_output(struct stat_outputs *outputs, const char *name, 
 bool stat_outputs_use_stdout(const struct stat_outputs *outputs)
 {
 	vector_foreach (output, &outputs->list)
-		if (output->name &&
-		    (!strcmp(output->name, "-") || !strcmp(output->name, "/dev/stdout")))
+		if (output->name && output_file_is_stdout(output->name))
+			return true;
+	return false;
+}
+
+static bool has_table_on_stdout(const struct stat_outputs *outputs)
+{
+	vector_foreach (output, &outputs->list)
+		if (output->write == stat_write_table && output->name &&
+		    output_file_is_stdout(output->name))
 			return true;
 	return false;
 }
@@ -51,8 +59,7 @@ struct error *stat_outputs_choose(const struct options *options, struct stat_out
 	for (size_t i = 0; !options->outputs.count && i < options->formats.count; i++)
 		TRY(add_output(outputs, NULL, options->formats.items[i]));
 	if (!outputs->list.count ||
-	    (options->outputs.count && !options->quiet &&
-	     !(stat_outputs_use_stdout(outputs) && outputs->list.items->write == stat_write_table)))
+	    (options->outputs.count && !options->quiet && !has_table_on_stdout(outputs)))
 		vector_push(&outputs->list, {NULL, stat_write_table});
 	return NULL;
 }

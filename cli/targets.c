@@ -36,23 +36,21 @@ static void add_word(struct buffer *line, const char *word)
 	vector_push(line, '\'');
 }
 
-static void add_process(struct buffer *line, const struct process_entry *process, bool redact)
+static void add_command(struct buffer *line, const struct process_entry *process, bool redact)
 {
 	if (redact || !process->arguments.count)
 		add_word(line, process->name);
 	else
 		vector_foreach (argument, &process->arguments)
 			add_word(line, *argument);
-	buffer_printf(line, " (pid %d)", process->pid);
 }
 
-static char *list_matches(const struct process_list *matches)
+static char *list_matches(const struct process_list *matches, bool redact)
 {
 	struct buffer list = {0};
 	for (size_t i = 0; i < matches->count && i < MOST_LISTED; i++) {
 		AUTO_BUFFER struct buffer line = {0};
-		vector_foreach (argument, &matches->items[i].arguments)
-			add_word(&line, *argument);
+		add_command(&line, &matches->items[i], redact);
 		buffer_printf(&list, "%s%d (%.60s)", i ? ", " : "", matches->items[i].pid,
 			      buffer_string(&line));
 	}
@@ -66,7 +64,7 @@ static struct error *add_named(const struct options *options, const char *name,
 {
 	CLEANUP(process_list_free) struct process_list matches = {0};
 	TRY(program_names_find(name, &matches));
-	AUTO_FREE char *list = list_matches(&matches);
+	AUTO_FREE char *list = list_matches(&matches, options->redact);
 	if (choice == TARGETS_ONE_MATCH && matches.count > 1)
 		return error_with_remedy(
 			error_new("%s matches %zu processes: %s", name, matches.count, list),
@@ -90,6 +88,22 @@ static struct error *add_numbered(const char *text, struct targets *targets)
 	add_once(&targets->pids, pid);
 	if (pid != (pid_t)id)
 		add_once(&targets->tids, (pid_t)id);
+	return NULL;
+}
+
+/* Once one thread is chosen, only chosen threads are sampled. */
+static struct error *check_none_is_left_out(const struct targets *targets)
+{
+	vector_foreach (pid, &targets->pids) {
+		bool is_sampled = !targets->tids.count;
+		vector_foreach (tid, &targets->tids)
+			is_sampled |= process_of(*tid) == *pid;
+		if (!is_sampled)
+			return error_with_remedy(
+				error_new("%d is a whole process, but %d is one thread of another",
+					  *pid, *targets->tids.items),
+				"name only processes, or only threads");
+	}
 	return NULL;
 }
 
@@ -118,6 +132,7 @@ struct error *targets_find(const struct options *options, enum target_choice cho
 		else
 			TRY(add_named(options, *operand, choice, targets));
 	}
+	TRY(check_none_is_left_out(targets));
 	return add_threads(options, targets);
 }
 
@@ -141,7 +156,8 @@ char *targets_describe(const struct options *options, const struct targets *targ
 		if (!process_entry_read(targets->pids.items[i], &process))
 			continue;
 		buffer_add_string(&line, line.count ? "," : "");
-		add_process(&line, &process, options->redact);
+		add_command(&line, &process, options->redact);
+		buffer_printf(&line, " (pid %d)", process.pid);
 		process_entry_free(&process);
 	}
 	if (targets->pids.count > MOST_LISTED)

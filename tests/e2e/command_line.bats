@@ -84,6 +84,8 @@ refuses() {
 	echo hello | "$PROF" record -q -o - -- sh -c "cat; $(program split) 0.3" >out 2>err
 	[[ $(<err) == hello ]]
 	assert_at_least out ';main;work' 80
+	run -0 --separate-stderr "$PROF" record -q -o /dev/fd/1 --format folded -- echo own
+	[[ $output != *own* ]]
 }
 
 @test "a failed write leaves the old file, and a link is written through" {
@@ -96,6 +98,32 @@ refuses() {
 	"$PROF" report -o link.folded in.folded
 	[[ -L link.folded && $(stat -c %a real.folded) == 600 ]]
 	cmp in.folded real.folded
+	rm real.folded
+	refuses 1 "a link to nothing" report -o link.folded in.folded
+	[[ -L link.folded ]]
+}
+
+@test "an output waits for its FIFO's reader, and a signal ends that wait" {
+	mkfifo pipe.folded
+	start "$PROF" record -q -o pipe.folded -- "$(program split)" 0.2
+	cat pipe.folded >out.folded
+	wait "$PID"
+	assert_some out.folded ';main;work'
+	start "$PROF" record -q -o first.folded -o pipe.folded -- true 2>error
+	wait_until test -e first.folded
+	kill -TERM "$PID"
+	wait "$PID" || true
+	assert_contains "$(<error)" "cannot write pipe.folded"
+}
+
+@test "a thread of one process beside another whole process is refused" {
+	start_program "$(program split)" 100
+	local whole=$PID tasks
+	start_program "$(program sleepers)" 100 1
+	wait_until eval "[[ \$(ls /proc/$PID/task | wc -l) == 2 ]]"
+	tasks=(/proc/"$PID"/task/*)
+	[[ ${tasks[0]##*/} != "$PID" ]] || tasks=("${tasks[1]}")
+	refuses 1 "$whole is a whole process" dump "$whole" "${tasks[0]##*/}"
 }
 
 @test "root does not write through another user's link or socket" {

@@ -81,6 +81,15 @@ has_weight() {
 	"$PROF" report -o - out.data | diff - out.folded
 }
 
+@test "SIGUSR1 is not lost between the brief runs of --repeat" {
+	start "$PROF" record -q --repeat 100000 -o out.folded -- sh -c ': >started'
+	wait_until test -e started
+	kill -USR1 "$PID"
+	wait_until test -e out.folded
+	kill -TERM "$PID"
+	wait "$PID" || true
+}
+
 @test "a period that cannot be written is told of at once, and costs no other" {
 	mkdir part-2.folded
 	run -125 "$PROF" record -q --every 100ms -o 'part-%n.folded' -o all.folded -- "$(program split)" 1

@@ -151,4 +151,8 @@ has_threads() {
 	"$PROF" report -o b.html -o b.txt -o b.json -o b.svg a.data
 	run -1 grep -l hunter2 a.html b.*
 	grep -q "Checkout, before" b.html
+	cp "$(program split)" "shop$$"
+	start_program "./shop$$" 100 10000 hunter2
+	run -0 "$PROF" attach --redact -d 0.1 -o c.folded "shop$$"
+	[[ $output == *"matches $PID (shop$$)"* && $output != *hunter2* ]]
 }

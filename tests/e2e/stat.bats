@@ -228,6 +228,16 @@ has_no_uprobes() {
 	overall '.functions[0].calls == 102 or (.exact | not)'
 }
 
+@test "a thread that is let go in the middle of its work has its next call undisturbed" {
+	as_user --function late_call -- "$(program stat/neighbour)" "$(program stat/late -shared -fPIC)"
+	holds late_call '.calls == 1'
+}
+
+@test "the table is printed once, wherever stdout is among the outputs" {
+	run -0 "${AS_USER[@]}" "$PROF" stat -o out.json -o - --function compute -- "$(program calls)" 5
+	[[ $(grep -c '^compute' <<<"$output") == 1 ]] || fail "$output"
+}
+
 @test "a running process's later library is found, and the gap is stated" {
 	start_program "$(program stat/host)" "$(program stat/late -shared -fPIC)" go more
 	attach "$PROF" stat --function late_call --every 20ms
