@@ -45,8 +45,8 @@ static void put_facts(FILE *out, const struct view *view, const char *title)
 		json_put_string_member(out, "engine",
 				       facts->engine == ENGINE_PERF ? "perf" : "ptrace");
 		json_put_integer_member(out, "start_unix_ns", facts->start_unix_ns);
-		json_put_integer_member(out, "from_ns", facts->from_ns);
-		json_put_integer_member(out, "to_ns", facts->to_ns);
+		json_put_integer_member(out, "from_ns", view->from_ns);
+		json_put_integer_member(out, "to_ns", view->to_ns);
 		json_put_integer_member(out, "user_ns", facts->user_ns);
 		json_put_integer_member(out, "system_ns", facts->system_ns);
 		json_put_integer_member(out, "samples_lost", facts->samples_lost);

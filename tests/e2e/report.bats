@@ -90,10 +90,11 @@ refused() {
 	"$PROF" report -o - "$RUN.data" slow.data "$RUN.folded" | cmp - between.folded
 }
 
-@test "--from and --to give the duration that pprof and the flame graph state" {
-	need go
+@test "--from and --to give the duration that pprof, JSON and the flame graph state" {
+	need go jq
 	use_run
-	"$PROF" report --from 0.2 --to 0.5 -o part.pb.gz -o part.html "$RUN.data"
+	"$PROF" report --from 0.2 --to 0.5 -o part.pb.gz -o part.json -o part.html "$RUN.data"
+	jq -e '.from_ns == 2e8 and .to_ns == 5e8' part.json
 	run -0 go tool pprof -top part.pb.gz
 	assert_contains "$output" "Duration: 300ms"
 	grep -q '"fromUs":200000,"toUs":500000' part.html
