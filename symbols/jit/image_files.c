@@ -219,10 +219,24 @@ bool jit_files_may_backdate(const struct jit_files *files)
 	return files->dump.path;
 }
 
-bool jit_files_have_entries(const struct jit_files *files)
+static bool names_code_in(const struct jit_source *source, const struct space *space)
 {
+	vector_foreach (entry, &source->log.index.entries) {
+		const struct mapping *mapping = space_find(space, entry->start);
+		if (mapping && mapping->executable)
+			return true;
+	}
+	return false;
+}
+
+bool jit_files_have_entries(const struct jit_files *files, const struct space *space)
+{
+	const struct jit_user_maps *maps = files->user_maps;
 	for (; files; files = files->parent)
-		if (jit_files_generation(files))
+		if (files->map.log.index.entries.count || files->dump.log.index.entries.count)
+			return true;
+	for (size_t i = 0; maps && i < maps->sources.count; i++)
+		if (names_code_in(&maps->sources.items[i], space))
 			return true;
 	return false;
 }

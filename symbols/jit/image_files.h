@@ -60,5 +60,8 @@ uint64_t jit_files_latest_ns(const struct jit_files *files);
 /* Whether entries may yet arrive that are dated before the samples so far. */
 bool jit_files_may_backdate(const struct jit_files *files);
 
-/* Whether the image, one that it was forked from, or --perf-map has given any. */
-bool jit_files_have_entries(const struct jit_files *files);
+/*
+ * Whether the image or one that it was forked from has given any. A --perf-map may be meant for
+ * another process, so it counts only if it names code in `space`.
+ */
+bool jit_files_have_entries(const struct jit_files *files, const struct space *space);

@@ -88,8 +88,8 @@ static const struct runtime *silent_runtime(const struct jit *jit, const char **
 		*file = runtimes[i]->names_switch.variable
 				? runtime_file_in(runtimes[i], jit->space)
 				: NULL;
-		if (*file &&
-		    (writes_no_names(runtimes[i], *file) || !jit_files_have_entries(jit->files)))
+		if (*file && (writes_no_names(runtimes[i], *file) ||
+			      !jit_files_have_entries(jit->files, jit->space)))
 			return runtimes[i];
 	}
 	return NULL;

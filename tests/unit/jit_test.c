@@ -343,6 +343,30 @@ TEST(a_runtime_without_a_map_is_told_its_switch_or_that_it_has_none)
 	assert_false(jit_lacks_names(process.jit));
 }
 
+TEST(a_users_map_silences_that_advice_only_for_the_process_that_it_fits)
+{
+	AUTO_CLOSE const int file = memfd_create("map", 0);
+	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", file);
+	write_entry(file, 0, "given\n");
+	struct notes notes = {0};
+	struct jit_user_maps *maps;
+	assert_ok(jit_user_maps_open(&(struct string_list){(const char *[]){path}, 1}, &notes,
+				     &maps));
+	struct process process;
+	start(&process, "/bin/python3.12", NULL, maps);
+	assert_true(jit_lacks_names(process.jit));
+	struct trace_mapping generated = {.start = method(0),
+					  .end = method(0) + sizeof code,
+					  .executable = true,
+					  .path = "",
+					  .fd = -1};
+	space_set_mappings(process.space, &(struct trace_mappings){&generated, 1});
+	assert_false(jit_lacks_names(process.jit));
+	end(&process);
+	jit_user_maps_free(maps);
+	notes_free(&notes);
+}
+
 TEST(a_stale_map_that_is_replaced_before_it_is_read_hides_nothing)
 {
 	PROCESS(process, "/bin/jit");
@@ -396,6 +420,8 @@ int main(void)
 		cmocka_unit_test(a_jitdump_that_arrives_late_names_samples_by_its_own_times),
 		cmocka_unit_test(a_users_map_needs_no_last_newline_and_is_followed),
 		cmocka_unit_test(a_runtime_without_a_map_is_told_its_switch_or_that_it_has_none),
+		cmocka_unit_test(
+			a_users_map_silences_that_advice_only_for_the_process_that_it_fits),
 		cmocka_unit_test(a_stale_map_that_is_replaced_before_it_is_read_hides_nothing),
 		cmocka_unit_test(a_damaged_jitdump_leaves_the_names_to_the_map),
 	};
