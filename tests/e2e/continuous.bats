@@ -47,6 +47,17 @@ has_weight() {
 	[[ ${lines[0]} == *"CPU samples"* && ${lines[0]} != *" runs" ]]
 }
 
+@test "an output of the whole run says so when its last periods found no room on disk" {
+	need jq prlimit
+	start_program "$(program split)" 100
+	start prlimit --fsize=8192 "$PROF" attach -F 499 --every 100ms -o 'part-%n.folded' \
+		-o all.json "$PID" 2>errors
+	wait_until grep -q "cannot keep this period" errors
+	kill -TERM "$PID"
+	wait "$PID" && fail "prof reported success"
+	jq -e '.total > 0 and any(.notes[]; contains("last periods are missing"))' all.json
+}
+
 @test "each period begins where the last one ended" {
 	need jq
 	start_program "$(program split)" 100

@@ -2,6 +2,7 @@
 # Whole stacks in runtimes that switch stacks or generate code.
 
 load common
+load java
 
 profile() {
 	"$PROF" record -q -F 999 -o out.folded "$@"
@@ -48,6 +49,22 @@ GO_MAIN='runtime.goexit;runtime.main;main.main;main.outer'
 	profile -e wall -- ./bridge sleep 0.8
 	grep c_sleep out.folded >sleep.folded
 	assert_at_least sleep.folded "^bridge;$GO_MAIN;.*;runtime.asmcgocall;.*c_sleep" 90
+}
+
+@test "a library in Go is whole when a C program loads it" {
+	go_program plugin.so plugin -buildmode=c-shared
+	profile -- "$(program names/loader)" each ./plugin.so
+	only out.folded 'main\.leaf' >leaf.folded
+	assert_at_least leaf.folded '^loader;_start;.*;main;run;.*;main\.run;main\.leaf$' 97
+}
+
+# bats test_tags=once
+@test "a library in Go is whole when a JVM loads it" {
+	use_jdk 17
+	go_program plugin.so plugin -buildmode=c-shared
+	profile -- "${JAVA[@]}" Callback "$PWD/plugin.so" 1
+	only out.folded 'main\.leaf' >leaf.folded
+	assert_at_least leaf.folded '^java;[^[]*;Callback\.main;Callback\.outward;Java_Callback_outward;.*;main\.leaf$' 97
 }
 
 @test "Erlang's BIFs and collector are shown above the process that they work for" {

@@ -141,6 +141,26 @@ TEST(a_library_of_a_process_that_is_gone_is_still_told_from_generated_code)
 	space_free(gone);
 }
 
+TEST(a_library_is_not_rebuilt_from_a_part_of_its_memory)
+{
+	const struct fixture *fixture = *state;
+	const struct trace_mappings all = {fixture->mappings.items, fixture->mappings.count};
+	size_t index = 0;
+	while (all.items[index].end <= library_function())
+		index++;
+	const struct trace_mapping *first = process_elf_first_mapping(&all, index);
+	/* Stands for a process that ends once the first mapping has been read. */
+	AUTO_CLOSE const int memory_fd = memfd_create("memory", 0);
+	const size_t size = first->end - first->start;
+	assert_int_equal(pwrite(memory_fd, (const void *)first->start, size, (off_t)first->start),
+			 size);
+	assert_null(process_elf_rebuild(memory_fd, first, &all.items[index]));
+	assert_false(ftruncate(memory_fd, (off_t)first->start + (1 << 24)));
+	struct elf_file *whole = process_elf_rebuild(memory_fd, first, &all.items[index]);
+	assert_non_null(whole);
+	elf_file_free(whole);
+}
+
 TEST(the_vdso_keeps_its_own_names)
 {
 	struct fixture *fixture = *state;
@@ -187,6 +207,7 @@ int main(void)
 		WITH_SPACE(a_file_has_one_module_in_later_reports_and_other_processes),
 		WITH_SPACE(a_library_that_cannot_be_opened_is_rebuilt_from_memory),
 		WITH_SPACE(a_library_of_a_process_that_is_gone_is_still_told_from_generated_code),
+		WITH_SPACE(a_library_is_not_rebuilt_from_a_part_of_its_memory),
 		WITH_SPACE(the_vdso_keeps_its_own_names),
 		WITH_SPACE(a_read_stops_at_the_first_page_that_is_missing),
 		cmocka_unit_test(the_bias_is_right_where_segments_share_a_page_of_the_file),
