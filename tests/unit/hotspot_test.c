@@ -222,6 +222,19 @@ TEST(new_code_at_an_old_address_gets_its_own_name)
 	scene_free(scene);
 }
 
+TEST(what_a_late_walk_reads_during_a_collection_does_not_outlast_it)
+{
+	struct scene *scene = scene_new();
+	fake_put(scene->fake, scene->fake->collections, WORDS(1));
+	assert_string_equal(walk_leaf(scene), "inlined:31(i) leaf:40 " CALLERS);
+
+	fake_compile(scene->fake, 2, FAKE_LEAF, 3);
+	scene->later_ns = NS_PER_MS;
+	assert_string_equal(walk_leaf(scene), "inlined:31(i) leaf:40 inlined:31(i) leaf:40 "
+					      "inlined:31(i) leaf:40 main:11(0)");
+	scene_free(scene);
+}
+
 TEST(code_that_was_compiled_after_the_snapshot_lends_it_no_name)
 {
 	struct scene *scene = scene_new();
@@ -442,6 +455,7 @@ int main(void)
 		cmocka_unit_test(no_caller_is_lost_where_the_interpreter_or_a_stub_has_no_frame),
 		cmocka_unit_test(a_frame_that_awaits_deoptimization_keeps_its_place),
 		cmocka_unit_test(new_code_at_an_old_address_gets_its_own_name),
+		cmocka_unit_test(what_a_late_walk_reads_during_a_collection_does_not_outlast_it),
 		cmocka_unit_test(code_that_was_compiled_after_the_snapshot_lends_it_no_name),
 		cmocka_unit_test(known_code_is_named_after_the_jvm_has_gone),
 		cmocka_unit_test(a_caller_that_can_no_longer_be_read_is_not_stepped_over),

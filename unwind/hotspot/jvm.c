@@ -70,8 +70,10 @@ void jvm_begin_walk(struct jvm *jvm, const struct snapshot *snapshot)
 	/* A JVM that is gone reads as 0, and frees nothing any more. */
 	const uint64_t count =
 		jvm_read_member(&jvm->memory, jvm->java_heap, jvm->layout.collections);
-	if (count)
+	if (count && count != jvm->snapshot.collections) {
 		jvm->snapshot.collections = (uint32_t)count;
+		jvm->collection_seen_ns = clock_now_ns();
+	}
 }
 
 bool jvm_is_gone(const struct jvm *jvm)
@@ -81,7 +83,9 @@ bool jvm_is_gone(const struct jvm *jvm)
 
 struct stamp jvm_stamp(const struct jvm *jvm)
 {
-	return (struct stamp){clock_now_ns(), jvm->snapshot.collections};
+	/* The last collection may have begun after the snapshot, and be about to unload this. */
+	const bool may_predate = jvm->snapshot.time_ns < jvm->collection_seen_ns;
+	return (struct stamp){clock_now_ns(), jvm->snapshot.collections - may_predate};
 }
 
 bool jvm_stamp_holds(const struct jvm *jvm, struct stamp stamp, uint64_t lease_ns)

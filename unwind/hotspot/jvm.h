@@ -3,9 +3,9 @@
  * of the snapshot that is being walked.
  *
  * Code and classes are freed and their addresses reused, so whatever is cached carries a stamp of
- * when it was last read. It was on a stack then, and only a collection that begins later can unload
- * it. So it holds until the count of collections changes, and at most for a lease, which covers
- * what is freed in other ways: swept code, and redefined classes.
+ * when it was last read. It was on a snapshot's stack, and only a collection that begins after that
+ * snapshot can unload it. So it holds until the count of collections changes, and at most for a
+ * lease, which covers what is freed in other ways: swept code, and redefined classes.
  */
 #pragma once
 
@@ -32,7 +32,8 @@ struct jvm {
 	uint32_t last_compile_id; /* that had been given out by the time of the snapshot, or 0 */
 	bool leases_revoked;	  /* for a second try at a walk that failed */
 	uint64_t java_heap;
-	uint64_t compile_counter; /* where last_compile_id is to be copied from, or 0 */
+	uint64_t collection_seen_ns; /* when the count was first read as it is now */
+	uint64_t compile_counter;    /* where last_compile_id is to be copied from, or 0 */
 
 	/* What the caches hold. They are emptied together, between walks. */
 	struct interner strings;
