@@ -155,8 +155,10 @@ every_shape() {
 }
 
 @test "the dynamic loader's entry is a root" {
+	# A target's LeakSanitizer fails if a sample meets it: see docs/safety.md.
 	# shellcheck disable=SC2016 # for the inner shell
-	LD_BIND_NOW=1 profile -- bash -c 'for _ in {1..150}; do "$0" --version; done >/dev/null' "$PROF"
+	profile -- env LD_BIND_NOW=1 ASAN_OPTIONS=detect_leaks=0 \
+		bash -c 'for _ in {1..150}; do "$0" --version; done >/dev/null' "$PROF"
 	grep -E '^prof;.*(_dl_|ld-linux)' out.folded >loader.folded
 	assert_at_least loader.folded '^prof;(?!\[truncated\])' 90
 }
