@@ -16,6 +16,8 @@ static bool *flag_named(struct jvm_flags *flags, const char *name)
 		{"UseCompactObjectHeaders", &flags->compact_headers},
 		{"UseZGC", &flags->z_collector},
 		{"ZGenerational", &flags->z_generational},
+		{"UseShenandoahGC", &flags->shenandoah},
+		{"UseConcMarkSweepGC", &flags->mark_sweep},
 	};
 	for (size_t i = 0; i < ARRAY_LENGTH(known); i++)
 		if (strcmp(name, known[i].name) == 0)
@@ -64,7 +66,9 @@ void jvm_begin_walk(struct jvm *jvm, const struct snapshot *snapshot)
 	if (!snapshot_read(snapshot, jvm->compile_counter, &jvm->last_compile_id,
 			   sizeof jvm->last_compile_id))
 		jvm->last_compile_id = 0;
-	jvm->leases_revoked = false;
+	/* These leave their concurrent cycles uncounted, so nothing tells when a class may go. */
+	jvm->leases_revoked =
+		jvm->flags.shenandoah || jvm->flags.mark_sweep || !jvm->layout.collections.exists;
 	if (!jvm->java_heap)
 		jvm->java_heap = jvm_read_static(&jvm->memory, jvm->layout.java_heap);
 	/* A JVM that is gone reads as 0, and frees nothing any more. */

@@ -15,7 +15,7 @@
 struct jvm_flags {
 	bool debug_non_safepoints;
 	bool compressed_references, compressed_classes, compact_headers;
-	bool z_collector, z_generational;
+	bool z_collector, z_generational, shenandoah, mark_sweep;
 };
 
 struct stamp {
@@ -30,7 +30,7 @@ struct jvm {
 
 	struct stamp snapshot;	  /* its time, and the count of collections as of its walk */
 	uint32_t last_compile_id; /* that had been given out by the time of the snapshot, or 0 */
-	bool leases_revoked;	  /* for a second try at a walk that failed */
+	bool leases_revoked;	  /* also for a second try at a walk that failed */
 	uint64_t java_heap;
 	uint64_t collection_seen_ns; /* when the count was first read as it is now */
 	uint64_t compile_counter;    /* where last_compile_id is to be copied from, or 0 */
