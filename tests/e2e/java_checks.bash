@@ -22,7 +22,8 @@ steady() {
 	start_java "$@" Steady "${WORK[@]}"
 	"$PROF" attach -q -F 999 -d 1.5 --threads -o all.folded "$PID"
 	end_started
-	only all.folded '^java;main;' >main.folded
+	# A busy ZGC may never let the thread's name be read, and the kernel's is "java".
+	only all.folded '^java;(main|java);' >main.folded
 	assert_at_least all.folded "^(?!.*($CUT))" 99.5
 	assert_at_least main.folded "$MAIN"'Steady\.main\b' 99.5
 	assert_some main.folded 'Steady\.calls_fibonacci'
