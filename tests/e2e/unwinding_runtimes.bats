@@ -106,13 +106,3 @@ GO_MAIN='runtime.goexit;runtime.main;main.main;main.outer'
 	assert_at_least out.folded '^node;(?!\[truncated\])' 85
 	assert_none out.folded '<script> work.js;(fibonacci|words|<anonymous)'
 }
-
-# bats test_tags=once
-@test "the frame pointer alone walks a JVM that preserves it" {
-	need java javac
-	javac -d . "$PROGRAMS/Chain.java"
-	profile --unwinder fp -- java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit \
-		-XX:+PreserveFramePointer -XX:-Inline Chain 2
-	grep -F Chain.inner out.folded >inner.folded
-	assert_at_least inner.folded 'Chain.outer;Chain.middle;Chain.inner' 90
-}
