@@ -54,10 +54,13 @@ load java_checks
 }
 
 @test "Java frames survive native code that cannot be unwound, and the gap is shown" {
+	need jq
 	use_jdk 17
-	"$PROF" record -q -o all.folded -- "${JAVA[@]}" Callback \
-		"$(program java/callback -shared -fPIC -DHIDE_CALLERS)" 1
-	only all.folded ';churn ' >churn.folded
+	"$PROF" record -q -o all.jsonl -- "${JAVA[@]}" Callback \
+		"$(program java/callback -shared -fPIC -DHIDE_CALLERS)" 1.5
+	# The anchor comes with the samples only once one of the thread's has been walked.
+	jq -r '"\(.stack | join(";")) \(.weight)"' all.jsonl | only - ';churn ' |
+		sed -n '/lost native frames/,$p' >churn.folded
 	assert_at_least churn.folded "$MAIN"'Callback\.main;.*;Callback\.burn;\[lost native frames\];churn$' 98
 }
 
