@@ -302,15 +302,21 @@ TEST(a_jitdump_that_arrives_late_names_samples_by_its_own_times)
 	assert_named(&process, either_twin, "[jit]");
 }
 
+static struct jit_user_maps *open_user_map(int file, struct notes *notes)
+{
+	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", file);
+	struct jit_user_maps *maps;
+	assert_ok(
+		jit_user_maps_open(&(struct string_list){(const char *[]){path}, 1}, notes, &maps));
+	return maps;
+}
+
 TEST(a_users_map_needs_no_last_newline_and_is_followed)
 {
 	AUTO_CLOSE const int file = memfd_create("map", 0);
-	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", file);
 	write_entry(file, 0, "given");
 	struct notes notes = {0};
-	struct jit_user_maps *maps;
-	assert_ok(jit_user_maps_open(&(struct string_list){(const char *[]){path}, 1}, &notes,
-				     &maps));
+	struct jit_user_maps *maps = open_user_map(file, &notes);
 	struct process process;
 	start(&process, "/bin/jit", NULL, maps);
 	const struct sample early = sample(&process, 0);
@@ -346,12 +352,9 @@ TEST(a_runtime_without_a_map_is_told_its_switch_or_that_it_has_none)
 TEST(a_users_map_silences_that_advice_only_for_the_process_that_it_fits)
 {
 	AUTO_CLOSE const int file = memfd_create("map", 0);
-	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", file);
 	write_entry(file, 0, "given\n");
 	struct notes notes = {0};
-	struct jit_user_maps *maps;
-	assert_ok(jit_user_maps_open(&(struct string_list){(const char *[]){path}, 1}, &notes,
-				     &maps));
+	struct jit_user_maps *maps = open_user_map(file, &notes);
 	struct process process;
 	start(&process, "/bin/python3.12", NULL, maps);
 	assert_true(jit_lacks_names(process.jit));
