@@ -17,6 +17,7 @@ struct hold {
 	enum { HOLD_AWAITS_STOP, HOLD_COMPLETES_TRANSFER } phase;
 	uint64_t tick_ns, interrupted_ns, verify_ns;
 	uint64_t switches; /* before the interrupt */
+	bool had_siblings; /* at the interrupt, as an exec makes the process forget them */
 	struct transfer transfer;
 };
 
@@ -138,3 +139,9 @@ void sampler_drop_hold(struct worker *worker, pid_t tid);
 
 /* Drops the holds whose stop can never come. */
 void sampler_verify_holds(struct worker *worker, uint64_t now_ns);
+
+/*
+ * An exec by another thread ends a hold on the main thread without any notice, and the new program
+ * runs under that id. So this hold cannot wait for its turn to be verified.
+ */
+void sampler_verify_main_hold(struct worker *worker, const struct thread *thread);

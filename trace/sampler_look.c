@@ -242,6 +242,7 @@ bool sampler_look(struct worker *worker, struct thread *thread)
 	const bool wants_sleepers =
 		thread->selected && (sampler_counts_wall_time(worker) ||
 				     sampler_round_awaits(sampler_of(worker), thread));
+	sampler_verify_main_hold(worker, thread);
 	/* Where threads outnumber cores, most are waiting for a core on which to stop. */
 	if (!wants_sleepers && map_find(&sampler_of(worker)->holds, (uint64_t)thread->tid))
 		return true;

@@ -50,6 +50,15 @@ void sampler_verify_holds(struct worker *worker, uint64_t now_ns)
 	vector_free(&lost);
 }
 
+void sampler_verify_main_hold(struct worker *worker, const struct thread *thread)
+{
+	if (thread->tid != thread->process->pid)
+		return;
+	const struct hold *hold = map_get(&sampler_of(worker)->holds, (uint64_t)thread->tid);
+	if (hold && hold->had_siblings && !tracee_is_ours(hold->pid, hold->tid))
+		sampler_drop_hold(worker, thread->tid);
+}
+
 static void release(struct worker *worker, struct hold *hold, struct stop *stop)
 {
 	if (hold->phase == HOLD_AWAITS_STOP && transfer_begin(&hold->transfer, hold->pid, stop)) {
@@ -129,6 +138,8 @@ static void take_stop(struct worker *worker, pid_t tid, int status, uint64_t sin
 	if (!tracee_read_stop(tid, status, &stop))
 		return;
 	/* A thread that has exec'd stops under the main thread's id, perhaps in its hold. */
+	if (stop.event == PTRACE_EVENT_EXEC && tracee_event_id(&stop) != tid)
+		sampler_drop_hold(worker, tracee_event_id(&stop));
 	if (!hold || stop.kind == STOP_EVENT ||
 	    (hold->phase == HOLD_COMPLETES_TRANSFER && !transfer_owns(&hold->transfer, &stop))) {
 		release(worker, add_hold(worker, tid, tid), &stop);
@@ -211,6 +222,7 @@ void sampler_request_stop(struct worker *worker, struct thread *thread)
 	state->refusals = 0;
 	struct hold *hold = add_hold(worker, thread->process->pid, thread->tid);
 	hold->switches = thread->schedstat.switches;
+	hold->had_siblings = thread->process->had_siblings;
 	state->wait_at_request_ns = sampler_counts_wall_time(worker) ? state->wait_at_tick_ns
 								     : thread->schedstat.wait_ns;
 	state->periods_at_request = sampler->periods;

@@ -92,6 +92,19 @@ kept_under_load() {
 	assert_weight out.folded ';main;after_exec' 125 165
 }
 
+# On one core, an exec finds the main thread held at the low rate, and its own at the high one.
+@test "the new program is sampled from its start, whichever thread was held at the exec" {
+	need taskset
+	for rate in 500 5000; do
+		for i in $(seq 8); do
+			run -7 "$PROF" record -q -F $rate -o "$rate.$i.folded" -- taskset -c "$(first_cpu)" \
+				"$(program lifecycle/thread_execs)" 1 0.03
+		done
+		cat $rate.*.folded >out.folded
+		assert_weight out.folded ';main;after_exec' "0.94 * 2.4 * $rate" "1.1 * 2.4 * $rate"
+	done
+}
+
 @test "execs beside threads that prof holds never deadlock" {
 	run -7 "$PROF" record -q -F 9999 -o out.folded -- "$(program lifecycle/thread_execs)" 60 0.001
 	assert_weight out.folded ';main;after_exec' 2000 3300

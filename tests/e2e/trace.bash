@@ -43,6 +43,10 @@ leads_session() {
 	[[ $(ps -o sid= -p "$1") -eq $1 ]] || is_gone "$1"
 }
 
+first_cpu() {
+	status_field self Cpus_allowed_list | grep -o '^[0-9]*'
+}
+
 # assert_weight FOLDED PATTERN LOW HIGH
 assert_weight() {
 	local found

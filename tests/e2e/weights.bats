@@ -20,10 +20,6 @@ check_bursts() {
 		'bursts were charged to the sleep after them'
 }
 
-first_cpu() {
-	status_field self Cpus_allowed_list | grep -o '^[0-9]*'
-}
-
 @test "each thread's share is its CPU time, not its time waiting for a core" {
 	check_bursts env
 }
