@@ -23,10 +23,11 @@ static uint64_t read_throttled_ns(int fd)
 	return field ? strtoull(field + strlen(version_1), NULL, 10) : 0;
 }
 
-static void watch_throttle(struct accounting *accounting, const char *mount, const char *group)
+static void watch_throttle(struct worker *worker, const char *mount, const char *group)
 {
+	struct accounting *accounting = &worker->accounting;
 	AUTO_FREE char *path = alloc_printf("%s%s/cpu.stat", mount, group);
-	const int fd = files_open_regular(AT_FDCWD, path);
+	const int fd = targets_keep(worker, files_open_regular(AT_FDCWD, path));
 	struct stat status;
 	bool is_new = fd >= 0 && !fstat(fd, &status);
 	vector_foreach (watch, &accounting->throttles)
@@ -39,11 +40,11 @@ static void watch_throttle(struct accounting *accounting, const char *mount, con
 }
 
 /* The limit may be an ancestor's. A container often has its own group mounted as the root. */
-static void watch_ancestors(struct accounting *accounting, const char *mount, char *group)
+static void watch_ancestors(struct worker *worker, const char *mount, char *group)
 {
 	for (char *slash = group + strlen(group); slash; slash = strrchr(group, '/')) {
 		*slash = '\0';
-		watch_throttle(accounting, mount, group);
+		watch_throttle(worker, mount, group);
 	}
 }
 
@@ -55,7 +56,7 @@ static bool lists_cpu(char *controllers)
 	return false;
 }
 
-static void watch_cgroups(struct accounting *accounting, const struct process *process)
+static void watch_cgroups(struct worker *worker, const struct process *process)
 {
 	enum { LIMIT_BYTES = 64 << 10 };
 	AUTO_BUFFER struct buffer text = {0};
@@ -65,16 +66,16 @@ static void watch_cgroups(struct accounting *accounting, const struct process *p
 		strsep(&line, ":");
 		char *controllers = strsep(&line, ":");
 		if (line && !controllers[0])
-			watch_ancestors(accounting, "/sys/fs/cgroup", line);
+			watch_ancestors(worker, "/sys/fs/cgroup", line);
 		else if (line && lists_cpu(controllers))
-			watch_ancestors(accounting, "/sys/fs/cgroup/cpu", line);
+			watch_ancestors(worker, "/sys/fs/cgroup/cpu", line);
 	}
 }
 
 void accounting_start(struct worker *worker)
 {
 	vector_foreach (process, &worker->targets.processes)
-		watch_cgroups(&worker->accounting, *process);
+		watch_cgroups(worker, *process);
 	worker->accounting.due_ns = clock_now_ns() + STATS_INTERVAL_NS;
 }
 

@@ -31,9 +31,28 @@ static bool read_task_stat(const struct process *process, pid_t tid, struct proc
 	return proc_read_stat(process->directory_fd, proc_task_path(tid, "stat").text, stat);
 }
 
-static int duplicate(int fd)
+static void close_files(struct image *image)
 {
-	return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	alloc_close_descriptor(&image->memory_fd);
+	alloc_close_descriptor(&image->root_fd);
+	alloc_close_descriptor(&image->maps_fd);
+	alloc_close_descriptor(&image->statm_fd);
+}
+
+/* All are kept or none, as an image without them would miss an exec or a new library. */
+static bool open_files(struct worker *worker, struct process *process, pid_t tid, int memory_fd)
+{
+	struct image *image = &process->image;
+	image->memory_fd = memory_fd < 0 ? -1 : fcntl(memory_fd, F_DUPFD_CLOEXEC, 0);
+	image->root_fd = open_in_task(process, tid, "root", O_PATH | O_DIRECTORY);
+	image->maps_fd = open_in_task(process, tid, "maps", O_RDONLY);
+	image->statm_fd = open_in_task(process, tid, "statm", O_RDONLY);
+	if (targets_may_keep(worker, MAX(MAX(image->memory_fd, image->root_fd),
+					 MAX(image->maps_fd, image->statm_fd))))
+		return true;
+	close_files(image);
+	*image = (struct image){0};
+	return false;
 }
 
 void image_note_refusal(struct worker *worker, const struct process *process)
@@ -113,8 +132,8 @@ static void announce_image(struct worker *worker, const struct process *process,
 		.executable = executable,
 		.arguments = arguments.items,
 		.arguments_size = arguments.count,
-		.root_fd = duplicate(image->root_fd),
-		.memory_fd = duplicate(image->memory_fd),
+		.root_fd = targets_keep_copy(worker, image->root_fd),
+		.memory_fd = targets_keep_copy(worker, image->memory_fd),
 	};
 	worker_send(worker, (struct trace_record){.kind = TRACE_IMAGE,
 						  .image = image->number,
@@ -149,7 +168,8 @@ bool image_begin(struct worker *worker, struct process *process)
 		return false;
 	live = leader;
 	if ((tid != process->pid && !read_task_stat(process, tid, &live)) || !live.code_start ||
-	    !may_read(worker, process, tid, &leader) || !read_owner(process, tid))
+	    !may_read(worker, process, tid, &leader) || !read_owner(process, tid) ||
+	    !open_files(worker, process, tid, memory_fd))
 		return false;
 
 	process->image_retry_ns = 0;
@@ -159,10 +179,6 @@ bool image_begin(struct worker *worker, struct process *process)
 	image->began_ns = now_ns;
 	image->check_due_ns = now_ns + CHECK_INTERVAL_NS;
 	image->stack_start = live.stack_start;
-	image->memory_fd = duplicate(memory_fd);
-	image->root_fd = open_in_task(process, tid, "root", O_PATH | O_DIRECTORY);
-	image->maps_fd = open_in_task(process, tid, "maps", O_RDONLY);
-	image->statm_fd = open_in_task(process, tid, "statm", O_RDONLY);
 	jit_files_init(image);
 	map_insert(&worker->targets.processes_by_image, image->number)->pointer = process;
 	announce_image(worker, process, tid, &leader,
@@ -201,10 +217,7 @@ void image_end(struct worker *worker, struct process *process, enum image_ending
 						  .image = image->number,
 						  .ending = ending});
 	map_remove(&worker->targets.processes_by_image, image->number);
-	alloc_close_descriptor(&image->memory_fd);
-	alloc_close_descriptor(&image->root_fd);
-	alloc_close_descriptor(&image->maps_fd);
-	alloc_close_descriptor(&image->statm_fd);
+	close_files(image);
 	maps_free(&image->maps);
 	map_free(&image->files_sent);
 	jit_files_free(image);
@@ -305,7 +318,8 @@ static void check_seldom(struct worker *worker, struct process *process, pid_t t
 		rename_image(worker, image, leader.name);
 	if (image->generates_code) {
 		read_owner(process, tid);
-		const int root_fd = open_in_task(process, tid, "root", O_PATH | O_DIRECTORY);
+		const int root_fd = targets_keep(
+			worker, open_in_task(process, tid, "root", O_PATH | O_DIRECTORY));
 		if (root_fd >= 0) {
 			alloc_close_descriptor(&image->root_fd);
 			image->root_fd = root_fd;

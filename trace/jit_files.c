@@ -1,6 +1,5 @@
 #include "trace/jit_files.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -69,16 +68,22 @@ static void adopt(struct worker *worker, struct image *image, enum jit_file_kind
 			path);
 		return;
 	}
+	int watched_fd = targets_keep_copy(worker, fd);
+	const int sent_fd = targets_keep_copy(worker, watched_fd);
+	if (sent_fd < 0) {
+		alloc_close_descriptor(&watched_fd);
+		return;
+	}
 	if (watch->fd >= 0) {
 		look_at(worker, image, kind);
 		close(watch->fd);
 	}
 	free(watch->path);
 	watch->path = alloc_string(path);
-	watch->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	watch->fd = watched_fd;
 	watch->device = status.st_dev;
 	watch->inode = status.st_ino;
-	report(worker, image, kind, &status, fcntl(fd, F_DUPFD_CLOEXEC, 0));
+	report(worker, image, kind, &status, sent_fd);
 }
 
 static void find_perf_map(struct worker *worker, struct image *image)

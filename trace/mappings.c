@@ -48,15 +48,6 @@ static bool holds_generated_code(const struct trace_mapping *line)
 	       (line->deleted || !line->path[0] || text_starts_with(line->path, "[anon"));
 }
 
-static int open_file(struct worker *worker, pid_t tid, const struct trace_mapping *line)
-{
-	const int fd = maps_open_file(tid, line);
-	if (targets_may_keep(worker, fd))
-		return fd;
-	close(fd);
-	return -1;
-}
-
 static void send_mappings(struct worker *worker, struct process *process, pid_t tid)
 {
 	struct image *image = &process->image;
@@ -70,7 +61,7 @@ static void send_mappings(struct worker *worker, struct process *process, pid_t 
 		const uint64_t key = hash_number(line->device) ^ line->inode;
 		if (is_file_code(line) && !map_insert(&files, key)->number++ &&
 		    !map_find(&image->files_sent, key)) {
-			mapping.fd = open_file(worker, tid, line);
+			mapping.fd = targets_keep(worker, maps_open_file(tid, line));
 			/* The program comes first, and libraries are mapped from the top down. */
 			if (!newest_code && files.count > 1)
 				image->newest_code = newest_code = line->start;

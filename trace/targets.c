@@ -32,6 +32,19 @@ bool targets_may_keep(struct worker *worker, int fd)
 	return false;
 }
 
+int targets_keep(struct worker *worker, int fd)
+{
+	if (targets_may_keep(worker, fd))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+int targets_keep_copy(struct worker *worker, int fd)
+{
+	return fd < 0 ? -1 : targets_keep(worker, fcntl(fd, F_DUPFD_CLOEXEC, 0));
+}
+
 /* An old process may turn up late, as the orphan of a stranger. Start times are in clock ticks. */
 static bool is_new(const struct targets *targets, enum target_age age, const struct proc_stat *stat)
 {

@@ -109,7 +109,14 @@ enum target_age { TARGET_WAS_RUNNING, TARGET_IS_NEW };
 
 void targets_init(struct targets *targets);
 
-/* Whether the descriptor may be kept. The last few are for repairing calls, which must not fail. */
+/*
+ * The last few descriptors are for repairing calls, which must not fail. So each one that stays
+ * open, if only until it is sent, passes through here. One of the last is closed, and gives -1.
+ */
+int targets_keep(struct worker *worker, int fd);
+int targets_keep_copy(struct worker *worker, int fd);
+
+/* Whether the descriptor is not one of the last few. */
 bool targets_may_keep(struct worker *worker, int fd);
 
 /* Neither finds what has ended. */

@@ -161,11 +161,21 @@ has_all_threads_or_failed() {
 }
 
 @test "with more processes than descriptors, some are left out and none is harmed" {
+	# The writer runs alone until it has had samples. Then others come and go, which leaves gaps
+	# among the descriptors of the worker, which is the shell's parent.
+	cat >crowd.sh <<-'END'
+		"$1" 3 pipe_writev & writer=$!
+		until read -r run_ns _ <"/proc/$writer/schedstat" && [ "$run_ns" -gt 50000000 ]; do :; done
+		for _ in $(seq 20); do
+			(for _ in $(seq 40); do sleep 0.05 & done; ls "/proc/$PPID/fd" >>open; wait)
+		done
+		wait "$writer"
+	END
 	ulimit -n 128
-	run -0 "$PROF" record -F 999 -o out.folded -- sh -c "$(program transfers) 1.5 pipe_writev & p=\$!
-		for i in \$(seq 60); do sleep 1 & done; wait \$p"
+	run -0 "$PROF" record -F 999 -o out.folded -- sh crowd.sh "$(program transfers)"
 	assert_contains "$output" 'lack of file descriptors'
 	assert_some out.folded 'pipe_writev'
+	(($(sort -n open | tail -n 1) < 122)) || fail 'the last descriptors were not left free'
 }
 
 @test "libraries that take turns at one address keep their own names" {
