@@ -137,7 +137,21 @@ void mappings_pin(struct worker *worker, struct process *process, uint64_t now_n
 	image->maps_paid_until_ns = 0;
 }
 
-static bool shows_change(const struct image *image, const struct snapshot *snapshot)
+/* Of files that appeared together, any may be the newest. So the others are checked in turn. */
+static bool next_file_is_outdated(struct image *image, const struct trace_mapping *running,
+				  const struct trace_mapping *newest)
+{
+	const size_t count = image->maps.lines.count;
+	for (size_t i = 0; i < count; i++) {
+		image->checked_line = (image->checked_line + 1) % count;
+		const struct trace_mapping *line = &image->maps.lines.items[image->checked_line];
+		if (is_file_code(line) && line != running && line != newest)
+			return maps_line_is_outdated(image->maps_fd, line, line->start);
+	}
+	return false;
+}
+
+static bool shows_change(struct image *image, const struct snapshot *snapshot)
 {
 	const struct registers *registers = &snapshot->registers;
 	if (!registers_has(registers, REGISTER_PC))
@@ -154,13 +168,14 @@ static bool shows_change(const struct image *image, const struct snapshot *snaps
 	       count_fixed_pages(image) != image->fixed_pages ||
 	       maps_line_is_outdated(image->maps_fd, code, pc) ||
 	       (newest && newest != code &&
-		maps_line_is_outdated(image->maps_fd, newest, newest->start));
+		maps_line_is_outdated(image->maps_fd, newest, newest->start)) ||
+	       next_file_is_outdated(image, code, newest);
 }
 
 void mappings_cover(struct worker *worker, struct process *process, const struct snapshot *snapshot,
 		    uint64_t now_ns)
 {
-	const struct image *image = &process->image;
+	struct image *image = &process->image;
 	if (snapshot->source == SNAPSHOT_STOPPED && !snapshot->socket &&
 	    image->maps_read_ns >= snapshot->time_ns)
 		return;

@@ -64,6 +64,7 @@ struct image {
 	struct map files_sent;
 	uint64_t unloaded_code_ns; /* when a library was last seen to be gone, or 0 */
 	uint64_t newest_code;	   /* an address in the library that was loaded last */
+	size_t checked_line;	   /* of `maps`: the last that was compared with the process */
 	bool generates_code;
 
 	struct jit_file_watch jit_files[2]; /* by enum jit_file_kind */

@@ -181,7 +181,10 @@ has_all_threads_or_failed() {
 @test "libraries that take turns at one address keep their own names" {
 	cp "$(program lifecycle/swapper -shared -fPIC -DINSIDE=in_first)" first.so
 	cp "$(program lifecycle/swapper -shared -fPIC -DINSIDE=in_second)" second.so
-	record -F 999 -- "$(program lifecycle/swapper)" 0.6
-	grep ';called_back' out.folded >inside.folded
-	assert_at_least inside.folded ';main;use_(first|second);.*;in_\1;called_back' 97
+	# The first change is the hardest to notice, so there are many.
+	for _ in $(seq 12); do
+		record -F 999 -- "$(program lifecycle/swapper)" 0.1
+		grep ';called_back' out.folded >>inside.folded
+	done
+	assert_at_least inside.folded ';main;use_(first|second);.*;in_\1;called_back' 96
 }
