@@ -107,7 +107,7 @@ record_with() {
 	javac -d . "$PROGRAMS/Chain.java"
 	local unwinder
 	for unwinder in auto fp; do
-		record_with : --unwinder $unwinder -- java -XX:+UnlockDiagnosticVMOptions \
+		record_with : -F 1999 --unwinder $unwinder -- java -XX:+UnlockDiagnosticVMOptions \
 			-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer -XX:-Inline Chain 1.5
 		grep 'Chain\.' out.folded >chain.folded
 		assert_share chain.folded 'Chain\.outer;Chain\.middle;Chain\.inner$' 75 8
