@@ -1,6 +1,7 @@
 #include "cli/advice.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 
@@ -13,6 +14,7 @@ struct figures {
 	const struct trace_stats *stats;
 	const struct tally *tally;
 	uint64_t elapsed_ns, cpu_ns;
+	bool selects_threads;
 };
 
 static double percent(uint64_t part, uint64_t whole)
@@ -20,19 +22,29 @@ static double percent(uint64_t part, uint64_t whole)
 	return whole ? 100 * (double)part / (double)whole : 0;
 }
 
+static uint64_t sampled_ns(const struct figures *run)
+{
+	return run->tally->total * (NS_PER_S / run->options->frequency_hz);
+}
+
+/* The kernel's account is of whole processes, so it says nothing of selected threads. */
+static uint64_t on_cpu_ns(const struct figures *run)
+{
+	return MAX(sampled_ns(run), run->selects_threads ? 0 : run->cpu_ns);
+}
+
 static void advise_on_sample_count(const struct figures *run, struct notes *notes)
 {
 	const struct options *options = run->options;
 	if (options->event == EVENT_SOCKET || run->tally->total >= ENOUGH_SAMPLES)
 		return;
-	const uint64_t sampled_ns = run->tally->total * (NS_PER_S / options->frequency_hz);
 	const bool mostly_idle = options->event == EVENT_CPU &&
 				 run->elapsed_ns >= 300 * NS_PER_MS * options->repeat &&
-				 sampled_ns < run->elapsed_ns / 10;
+				 on_cpu_ns(run) < run->elapsed_ns / 10;
 	if (mostly_idle)
 		notes_add(notes,
 			  "%s was on a CPU for only %s of %s: -e wall shows where it waited%s",
-			  options->command ? "the command" : "the target", DURATION(run->cpu_ns),
+			  options->command ? "the command" : "the target", DURATION(on_cpu_ns(run)),
 			  DURATION(run->elapsed_ns),
 			  options->command ? "; if a daemon did the work, attach to that" : "");
 	else
@@ -63,6 +75,23 @@ static void advise_on_losses(const struct figures *run, struct notes *notes)
 			  "%" PRIu64 " samples were missed while another tracer, such as gdb or "
 			  "strace, held the thread",
 			  stats->samples_blocked);
+}
+
+/* The perf engine sees each thread begin, and has a note of its own. */
+static void advise_on_brief_threads(const struct figures *run, struct notes *notes)
+{
+	const struct options *options = run->options;
+	if (options->event != EVENT_CPU || options->engine == ENGINE_PERF ||
+	    run->stats->samples_dropped || run->stats->samples_blocked)
+		return;
+	const uint64_t unsampled_ns = on_cpu_ns(run) - sampled_ns(run);
+	const double unsampled = percent(unsampled_ns, on_cpu_ns(run));
+	if (unsampled > 25 && unsampled_ns > 20 * NS_PER_S / options->frequency_hz)
+		notes_add(
+			notes,
+			"%.0f%% of the CPU time has no sample, as when threads or processes live "
+			"for less than a period: a higher -F finds those of a millisecond or more",
+			unsampled);
 }
 
 static void advise_on_cuts(const struct figures *run, struct notes *notes)
@@ -125,11 +154,13 @@ void advice_add(const struct session *session, struct notes *notes)
 		.stats = &session->stats,
 		.tally = &session->pipeline.tally,
 		.cpu_ns = session->stats.user_ns + session->stats.system_ns,
+		.selects_threads = session->setup.targets && session->setup.targets->tids.count,
 	};
 	vector_foreach (elapsed_ns, &session->elapsed_ns)
 		run.elapsed_ns += *elapsed_ns;
 	advise_on_sample_count(&run, notes);
 	advise_on_losses(&run, notes);
+	advise_on_brief_threads(&run, notes);
 	advise_on_cuts(&run, notes);
 	advise_on_waits(&run, notes);
 	advise_on_slide(&run, notes);

@@ -72,9 +72,17 @@ kept_under_load() {
 		'{ split($4, tasks, "/"); print (tasks[1] > cores ? weight * 0.7 : weight) }' /proc/loadavg
 }
 
-@test "thousands of threads that are gone in a moment do no harm" {
-	record -- "$(program lifecycle/brief_threads)" 4000 0.0002
-	assert_some out.folded ';run;brief'
+# Whether any of the brief ones is caught depends on the speed of the machine.
+@test "thousands of threads that are gone in a moment do no harm, and the next one has its samples" {
+	record -- "$(program lifecycle/brief_threads)" 4000 0.0002 1 0.2
+	assert_weight out.folded ';run;brief' 85 600
+}
+
+@test "the summary says when much of the CPU time has no sample" {
+	run -0 "$PROF" record -F 100 -o out.folded -- "$(program lifecycle/brief_threads)" 10000 0.0001
+	assert_contains "$output" 'live for less than a period'
+	run -0 "$PROF" record -F 100 -o out.folded -- "$(program lifecycle/brief_threads)" 1 1
+	[[ $output != *'has no sample'* ]]
 }
 
 @test "a process is sampled after its main thread has exited" {

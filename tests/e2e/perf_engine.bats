@@ -58,6 +58,12 @@ assert_summary() {
 	assert_summary "less than a period"
 }
 
+@test "the summary does not take time in the kernel, which has no samples, for waiting" {
+	as_ordinary_user
+	record -F 99 -- sh -c 'timeout 1 dd if=/dev/zero of=/dev/null bs=1M; true'
+	assert_summary "fewer than 200 samples"
+}
+
 @test "children are followed across their exec, unless they are not wanted" {
 	local script
 	script="$(program relieve) 1 200; $(program pauses) 0.4 3 1 & wait; exec $(program split) 0.4"

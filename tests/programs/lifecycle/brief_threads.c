@@ -1,4 +1,4 @@
-/* brief_threads COUNT SECONDS: one thread after another, each of which works in brief(). */
+/* brief_threads [COUNT SECONDS]...: one thread after another, each of which works in brief(). */
 #include "work.h"
 
 static double seconds;
@@ -13,9 +13,11 @@ static void *run(void *unused)
 
 int main(int argc, char **argv)
 {
-	CHECK(argc == 3);
-	seconds = atof(argv[2]);
-	for (int i = atoi(argv[1]); i > 0; i--)
-		pthread_join(start_thread(run), NULL);
+	CHECK(argc % 2);
+	for (int pair = 1; pair < argc; pair += 2) {
+		seconds = atof(argv[pair + 1]);
+		for (int i = atoi(argv[pair]); i > 0; i--)
+			pthread_join(start_thread(run), NULL);
+	}
 	return 0;
 }
