@@ -79,8 +79,20 @@ kept_under_load() {
 }
 
 @test "the summary says when much of the CPU time has no sample" {
-	run -0 "$PROF" record -F 100 -o out.folded -- "$(program lifecycle/brief_threads)" 10000 0.0001
-	assert_contains "$output" 'live for less than a period'
+	# While the worker is stopped, any process comes and goes between two ticks.
+	mkfifo go
+	# shellcheck disable=SC2016 # for the other shell
+	start_prof record -F 100 -o out.folded -- sh -c 'read -r _ <go; "$0" 5 0.1; touch finished' \
+		"$(program lifecycle/brief_threads)" 2>summary
+	wait_until child_of "$WORKER" sh
+	wait_until in_state "$CHILD" S
+	wait_until is_untraced "$CHILD"
+	kill -STOP "$WORKER"
+	echo >go
+	wait_until test -e finished
+	kill -CONT "$WORKER"
+	wait "$PID"
+	assert_contains "$(<summary)" 'live for less than a period'
 	run -0 "$PROF" record -F 100 -o out.folded -- "$(program lifecycle/brief_threads)" 1 1
 	[[ $output != *'has no sample'* ]]
 }

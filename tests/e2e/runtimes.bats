@@ -20,8 +20,7 @@ record() {
 }
 
 # assert_chain MAIN OUTER MIDDLE INNER SIDE: the shares among the samples of the program proper.
-# The programs are up to 2 points off themselves. It takes 3,000 samples for four standard
-# deviations to fit in the rest.
+# Their own split is only about 75%, so it takes thousands of samples to stay within 5 points.
 assert_chain() {
 	grep -F ";$1" out.folded >chain.folded
 	assert_share chain.folded ";$1;$2;$3;$4(;|\$)" 75 5
@@ -47,7 +46,7 @@ assert_maps_kept() {
 
 @test "Node.js shows one frame for each function, whatever its tier" {
 	need node
-	record -F 1999 -- node "$PROGRAMS/chain.js" 2
+	record -F 1999 -- node "$PROGRAMS/chain.js" 4
 	assert_chain {main,outer,middle,inner,side}' chain.js'
 	assert_no_files_left
 	[[ $(ls) != *.log* ]]
@@ -57,7 +56,7 @@ assert_maps_kept() {
 @test "Erlang shows its processes' own stacks" {
 	need erl erlc
 	erlc "$PROGRAMS/chain.erl"
-	record -F 1999 -- erl -noshell +sbwt none +sbwtdcpu none +sbwtdio none -run chain main 2
+	record -F 1999 -- erl -noshell +sbwt none +sbwtdcpu none +sbwtdio none -run chain main 4
 	assert_chain chain:main/2 chain:outer/1 chain:middle/1 chain:inner/2 chain:side/2
 	assert_no_files_left
 }
@@ -65,7 +64,7 @@ assert_maps_kept() {
 # bats test_tags=once
 @test "CPython shows its functions without the interpreter's frames between them" {
 	need "$PYTHON"
-	record -F 1999 -- "$PYTHON" "$PROGRAMS/chain.py" 2
+	record -F 1999 -- "$PYTHON" "$PROGRAMS/chain.py" 4
 	assert_chain {main,outer,middle,inner,side}' chain.py'
 	assert_no_files_left
 	record --show-interpreter --lines -- "$PYTHON" "$PROGRAMS/chain.py" 0.3
@@ -84,7 +83,7 @@ assert_maps_kept() {
 	assert_no_files_left
 	echo '{"runtimeOptions": {"rollForward": "Major", "framework":
 		{"name": "Microsoft.NETCore.App", "version": "8.0.0"}}}' >Chain.runtimeconfig.json
-	record -F 1999 -- "$DOTNET" Chain.dll 2
+	record -F 1999 -- "$DOTNET" Chain.dll 4
 	assert_chain Chain.{Main,Outer,Middle,Inner,Side}
 	assert_none out.folded ';(Chain\.\w+);\1(;|$)'
 }

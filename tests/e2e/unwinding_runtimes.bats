@@ -20,13 +20,18 @@ go_program() {
 			go build -o "$BATS_TEST_TMPDIR/$1" "${@:3}" "./$(basename "$2")")
 }
 
+# Go's monitor thread takes a share of the CPU time that depends on the machine's load.
+profile_go() {
+	profile --ignore '^runtime\.sysmon$' "$@"
+}
+
 GO_MAIN='runtime.goexit;runtime.main;main.main;main.outer'
 
 @test "a stripped Go program is whole on goroutine and system stacks, and in the vdso" {
 	go_program work work.go -ldflags='-s -w'
-	profile -- ./work plain 0.5
+	profile_go -- ./work plain 0.5
 	assert_at_least out.folded "^work;$GO_MAIN;main.leaf" 90
-	profile -- ./work clock 0.8
+	profile_go -- ./work clock 0.8
 	assert_at_least out.folded "^work;$GO_MAIN;main.readClock" 90
 	profile -- ./work allocate 0.8
 	assert_whole
@@ -40,11 +45,11 @@ GO_MAIN='runtime.goexit;runtime.main;main.main;main.outer'
 
 @test "stacks pass from Go to C and back" {
 	go_program bridge cgo
-	profile -- ./bridge call 0.8
+	profile_go -- ./bridge call 0.8
 	assert_at_least out.folded "^bridge;$GO_MAIN;.*;runtime.asmcgocall;.*c_leaf$" 90
-	profile -- ./bridge callback 0.8
+	profile_go -- ./bridge callback 0.8
 	assert_at_least out.folded "^bridge;$GO_MAIN;.*;c_middle;.*;runtime.cgocallback;.*main.goLeaf$" 90
-	profile -- ./bridge thread 0.8
+	profile_go -- ./bridge thread 0.8
 	assert_at_least out.folded '^bridge;_*clone3?;.*c_thread;c_middle;.*main.goLeaf$' 90
 	profile -e wall -- ./bridge sleep 0.8
 	grep c_sleep out.folded >sleep.folded

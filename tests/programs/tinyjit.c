@@ -1,5 +1,5 @@
 /* tinyjit MODE SECONDS: a JIT that puts first_method, then second_method, at the SAME address.
- * Each runs for half the time, keeps no frame pointer, has no CFI, and calls native_leaf().
+ * Each runs for half the CPU time, keeps no frame pointer, has no CFI, and calls native_leaf().
  * The true stacks are main;run_method;{first,second}_method;native_leaf, 50% each.
  * MODE map appends to /tmp/perf-PID.map as code appears; jitdump writes ./jit-PID.dump;
  * exit writes the map only when it ends, so it lists second_method alone. x86-64 only. */
@@ -31,8 +31,10 @@ NOINLINE void native_leaf(void)
 
 NOINLINE void run_method(method_fn method, double seconds)
 {
-	for (uint64_t end = now_ns() + (uint64_t)(seconds * 1e9); now_ns() < end;)
-		method(native_leaf);
+	/* Reading this clock is a system call, which attracts stops, so it is done seldom. */
+	for (clock_t end = clock() + (clock_t)(seconds * CLOCKS_PER_SEC); clock() < end;)
+		for (int i = 0; i < 16; i++)
+			method(native_leaf);
 }
 
 /* sub rsp,FRAME; call rdi; add rsp,FRAME; ret */
