@@ -129,13 +129,18 @@ assert_lines_of() {
 	done
 }
 
+# A stub is one jump, and in some runs the processor never stops at it.
+catches_stub() {
+	record -- "$1"
+	assert_none out.folded ';main;\[stubs\+|\[jit\]' || exit
+	grep -q ';main;labs@plt ' out.folded
+}
+
 @test "PLT stubs and the vdso are named" {
 	for flags in -Wl,-z,lazy '-fcf-protection -Wl,-z,ibtplt'; do
 		# shellcheck disable=SC2086 # several flags
-		record -- "$(program names/stubs -fno-builtin $flags)"
-		assert_some out.folded ';main;labs@plt$'
+		wait_until catches_stub "$(program names/stubs -fno-builtin $flags)"
 		assert_some out.folded ';main;clock_gettime;(__vdso_clock_gettime|\[vdso\+0x)'
-		assert_none out.folded ';main;\[stubs\+|\[jit\]'
 	done
 }
 

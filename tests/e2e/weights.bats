@@ -50,8 +50,7 @@ check_bursts() {
 @test "a long transfer that prof completes keeps its own time" {
 	for event in cpu wall; do
 		"$PROF" record -q -e $event -F 499 -o out.folded -- "$(program lifecycle/long_reader)" 6
-		grep -v runqueue out.folded >running.folded
-		assert_share running.folded ';main;.*read' 50 15
+		assert_share out.folded ';main;.*read' 50 15
 	done
 }
 
